@@ -98,19 +98,22 @@ def find_features(
     if model.gain - without.gain <= (0 if discount else MARGIN):
         return None
     before, after = (
-        partial - term.cells.expand(signal.tempered - each.leave(scan.data) / scan.root)
-        for each in (without, model)
+        signal.tempered - each.leave(scan.data) / scan.root for each in (without, model)
     )
-    precision = weigh(term.cells.expand(signal.precision / signal.mass), weights)
+    # What each row gains is linear in its partial residual.
+    slopes = 2 * (after - before) * signal.precision / signal.mass
+    gains = (partial - term.cells.expand((before + after) / 2)) * weigh(
+        term.cells.expand(slopes), weights
+    )
     witnesses = 1 if discount else WITNESSES
-    gains = np.partition(precision * (before**2 - after**2), -witnesses)[-witnesses:]
-    if model.gain - without.gain < gains.sum():
+    gains.partition(-witnesses)
+    if model.gain - without.gain < gains[-witnesses:].sum():
         return None
 
     jumps, peaks = [], []
     for feature, sizes in zip(model.features, _sizes(scan, smooth, model), strict=True):
         if isinstance(feature, Jump):
-            jumps.append(_jump(signal, feature, sizes[0], after, precision, weights))
+            jumps.append(_jump(signal, feature, sizes[0], partial, after, weights))
         else:
             peaks += _peak(signal, feature, sizes)
     return Features(jumps, peaks, model.price, model.gain - without.gain)
@@ -145,13 +148,13 @@ def _jump(
     signal: Signal,
     jump: Jump,
     size: float,
-    residuals: Floats,
-    precision: Floats,
+    partial: Floats,
+    fitted: Floats,
     weights: Floats | None,
 ) -> Function:
     """A step, averaged over the posterior of its place, which is found row by row.
 
-    It has no slope. ``residuals`` and ``precision`` are the rows', under the scan's fit.
+    It has no slope. ``partial`` holds the rows' partial residuals, and ``fitted`` the scan's fit.
     """
     bins, count = signal.bins, len(signal.values)
     # A place with a squared z score of 80 against it is ruled out.
@@ -159,15 +162,18 @@ def _jump(
     first, last = max(jump.first - reach, 0), min(jump.first + reach, count) - 1
     ranks = slice(bins.starts[first], bins.starts[last] + bins.cells.counts[last])
     rows, u = bins.rows(ranks), bins.ordered[ranks]
-    within, gaps = bins.cells.codes[rows], np.diff(u)
-    target = residuals[rows] + size * (within >= jump.first)
+    within = np.arange(first, last + 1).repeat(bins.cells.counts[first : last + 1])
+    gaps = np.diff(u)
+    target = partial[rows] - fitted[within] + size * (within >= jump.first)
+    own = None if weights is None else weights[rows]
+    precision = weigh(signal.precision[within] / signal.mass[within], own)
     # The log likelihood that the jump comes just after each row.
-    fit = np.where(gaps > 0, (precision[rows] * size * (size / 2 - target)).cumsum()[:-1], -np.inf)
+    fit = np.where(gaps > 0, (precision * size * (size / 2 - target)).cumsum()[:-1], -np.inf)
     chance = np.append(0, (gaps * np.exp(TEMPER * (fit - fit.max()))).cumsum())
     step: Floats = abs(size) * chance / chance[-1]
-    means = (
-        np.bincount(within, step if weights is None else step * weights[rows], count) / signal.mass
-    )
+    means = np.bincount(within, weigh(step, own), count) / signal.mass
     means[last + 1 :] = abs(size)
-    new = np.append(True, gaps > 0)
+    # Only the values from the last that it has surely not reached, to the first that it has passed.
+    low, high = chance.searchsorted(chance[-1] * np.array([1e-9, 1 - 1e-9]))
+    new = low - 1 + np.append(True, gaps[low - 1 : high] > 0).nonzero()[0]
     return Function(u[new], step[new], 0 * u[new], means)

@@ -5,7 +5,8 @@ joins the model, at the price of choosing it, and the scan is repeated. The mode
 marginal likelihood is kept.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +15,8 @@ import numpy as np
 
 from plm.adaptive.signal import Signal
 from plm.core.arrays import Floats, Ints
-from plm.core.design import inverse_root, square_root
+from plm.core.cells import Runs
+from plm.core.design import Block, Design, inverse_root
 from plm.terms.term import Term
 
 MOST = 30  # features; a curve with more is as well served by a finer basis
@@ -43,7 +45,8 @@ class Peak(NamedTuple):
     def functions(self, at: Floats) -> Floats:
         """The peak, and its derivatives in its centre and its log width."""
         z = (at - self.centre) / self.width
-        return np.exp(-np.minimum(z * z / 2, 50)) * np.array([np.ones_like(z), z, z * z])
+        bell = np.exp(np.maximum(-0.5 * z * z, -50))
+        return np.array([bell, z * bell, z * z * bell])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,21 @@ class Model:
         return vectors - vectors @ self.hat.T @ self.hat
 
 
+class Reading(NamedTuple):
+    """What a candidate may be: its features, what they would add to a model, and their price.
+
+    Their standardised ``columns`` have these ``loads`` on the model's hat, and ``root`` makes what
+    the model leaves of them orthonormal.
+    """
+
+    features: tuple[Jump | Peak, ...]
+    gain: float
+    price: float
+    columns: Floats
+    loads: Floats
+    root: Floats
+
+
 class Scan:
     """The candidates for one signal. Vectors over the bins are scaled to have unit noise.
 
@@ -84,13 +102,10 @@ class Scan:
         self.prices = np.where(self.inner[self.starts] | self.inner[self.ends], prices, np.inf)
         self.whole = self.products(self.root)
 
-    def products(self, vectors: Floats) -> Floats:
-        """The product of each candidate with a vector, or with each column of a matrix."""
-        sums = np.zeros((len(vectors) + 1, *vectors.shape[1:]))
-        (vectors.T * self.root).T.cumsum(axis=0, out=sums[1:])
-        found = sums.take(self.ends, axis=0)
-        found -= sums.take(self.starts, axis=0)
-        return found
+    def products(self, vector: Floats) -> Floats:
+        """The product of each candidate with a vector."""
+        sums = self._sums(vector)
+        return sums.take(self.ends) - sums.take(self.starts)
 
     def stands_out(self, fitted: Floats, margin: float) -> bool:
         """Whether a candidate would pay its price on the residuals, which is quick to see."""
@@ -100,87 +115,116 @@ class Scan:
     def search(self, term: Term, prior: Floats) -> tuple[Model, Model, Model]:
         """The best model without features, the best of all, and the latter's smooth part alone."""
         functions, ratios = _demmler_reinsch(term, prior, self.root)
-        loads, terms = self.products(functions.T) ** 2, functions @ self.data
-        models = []
-        for strength in STRENGTHS:
-            kept = 1 - 1 / (1 + strength * ratios)
-            gain = kept @ terms**2 - np.log1p(strength * ratios[np.isfinite(ratios)]).sum()
-            models.append(
-                (Model(functions * np.sqrt(kept[:, None]), gain), self.whole - loads @ kept)
-            )
-        best = beneath = plain = max((model for model, _ in models), key=lambda model: model.gain)
-        for smooth, information in models:
+        ratios = np.outer(STRENGTHS, ratios)
+        kept = 1 - 1 / (1 + ratios)
+        gains = kept @ (functions @ self.data) ** 2
+        gains -= np.log1p(ratios, np.zeros_like(ratios), where=ratios < np.inf).sum(axis=1)
+        models = [
+            Model(functions * np.sqrt(k[:, None]), g) for k, g in zip(kept, gains, strict=True)
+        ]
+        # How much of each candidate's squared length the smooth curve would take up.
+        sums = np.ascontiguousarray(self._sums(functions).T)
+        taken = [
+            np.square(sums[ends] - sums[starts]) @ kept.T
+            for starts, ends, _ in _boxes(len(self.at))
+        ]
+        best = beneath = plain = models[gains.argmax()]
+        for smooth, information in zip(models, self.whole - np.concatenate(taken).T, strict=True):
             if found := self._forward(smooth, information, term, best.gain):
                 best, beneath = found, smooth
         return plain, best, beneath
 
+    def _sums(self, vectors: Floats) -> Floats:
+        """The products with the steps that end before each bin, and past the last."""
+        sums = np.zeros((*vectors.shape[:-1], len(self.root) + 1))
+        (vectors * self.root).cumsum(axis=-1, out=sums[..., 1:])
+        return sums
+
     def _forward(self, model: Model, information: Floats, term: Term, rival: float) -> Model | None:
         """The best model on the way as candidates join, if its gain beats the ``rival``'s."""
-        best, pace, scores = None, np.inf, self.products(model.leave(self.data))
-        while len(model.features) < MOST and model.gain + PATIENCE * (pace + 2) > rival:
-            squares = scores**2 / np.where(information > 1e-6 * self.whole, information, np.inf)
-            chosen = int((squares - self.prices).argmax())
-            readings = [self._joined(model, *each) for each in self._readings(chosen, term)]
+        best, residuals, spent = None, model.leave(self.data), 1e-6 * self.whole
+        while len(model.features) < MOST:
+            information[information <= spent] = np.inf
+            chosen = int((self.products(residuals) ** 2 / information - self.prices).argmax())
+            readings = [
+                self._reading(model, residuals, *each) for each in self._kinds(chosen, term)
+            ]
             if not readings:
                 break
             new = max(readings, key=lambda reading: reading.gain)
-            for direction in new.hat[len(model.hat) :]:
-                loads = self.products(direction)
-                information, scores = information - loads**2, scores - direction @ self.data * loads
-            information[chosen], pace, model = 0, new.gain - model.gain, new
-            if model.gain > rival:
-                best, rival = model, model.gain
+            gain = model.gain + new.gain
+            if gain <= rival and gain + PATIENCE * (new.gain + 2) <= rival:
+                break
+            directions = new.root.T @ (new.columns - new.loads @ model.hat)
+            residuals, information[chosen] = residuals - directions @ self.data @ directions, 0
+            for direction in directions:
+                information -= self.products(direction) ** 2
+            hat = np.concatenate([model.hat, directions])
+            model = Model(hat, gain, model.features + new.features, model.price + new.price)
+            if gain > rival:
+                best, rival = model, gain
         return best
 
-    def _readings(self, chosen: int, term: Term) -> list[tuple[Sequence[Jump | Peak], float]]:
+    def _kinds(self, chosen: int, term: Term) -> Iterator[tuple[tuple[Jump | Peak, ...], float]]:
         """What a candidate may be, with the price. A box is two jumps, or else a peak."""
-        start, end = int(self.starts[chosen]), int(self.ends[chosen])
-        jumps = [Jump(first) for first in (start, end) if self.inner[first]]
-        found: list[tuple[Sequence[Jump | Peak], float]] = []
-        if jumps:
-            found.append((jumps, len(jumps) * 2 * np.log(len(self.at) / 2)))
+        start, end, at = int(self.starts[chosen]), int(self.ends[chosen]), self.at
+        if jumps := tuple(Jump(first) for first in (start, end) if self.inner[first]):
+            yield jumps, len(jumps) * 2 * math.log(len(at) / 2)
         if start and term.shape is None:
-            low, high = self.at[start - 1 : start + 1].mean(), self.at[end - 1 : end + 1].mean()
-            found.append(([Peak((low + high) / 2, (high - low) / BOX)], self.prices[chosen]))
-        return found
+            low, high = (at[start - 1] + at[start]) / 2, (at[end - 1] + at[end]) / 2
+            yield (Peak((low + high) / 2, (high - low) / BOX),), self.prices[chosen]
 
-    def _joined(self, model: Model, features: Sequence[Jump | Peak], price: float) -> Model:
-        """The model with these features too."""
-        columns = np.vstack([each.functions(self.at) for each in features]) * self.root
-        rest = model.leave(columns)
-        root = inverse_root(rest @ columns.T, 1e5 * np.vecdot(columns, columns))
+    def _reading(
+        self, model: Model, residuals: Floats, features: tuple[Jump | Peak, ...], price: float
+    ) -> Reading:
+        """What these features would add to the model that leaves these ``residuals``."""
+        columns = np.concatenate([each.functions(self.at) for each in features]) * self.root
+        loads, gram = columns @ model.hat.T, columns @ columns.T
+        root = inverse_root(gram - loads @ loads.T, 1e5 * gram.diagonal())
         # The likelihood is integrated over sizes whose prior is as wide as suits them best.
-        df = max(root.shape[1], 1)
-        square = max(np.sum((rest @ self.data @ root) ** 2), df)
-        gain = square - df - len(features) * np.log(square / df)
+        df, scores = max(root.shape[1], 1), columns @ residuals @ root
+        square = max(scores @ scores, df)
+        gain = square - df - len(features) * math.log(square / df)
         # The order in which they were chosen does not matter, so each is cheaper than the last.
-        counts = len(model.features) + 1 + np.arange(len(features))
-        price -= np.maximum(2 * np.log(counts), self.discount * price / len(features)).sum()
-        hat = np.vstack([model.hat, root.T @ rest])
-        return Model(
-            hat, model.gain + gain - price, (*model.features, *features), model.price + price
-        )
+        counts, least = range(len(features)), self.discount * price / len(features)
+        price -= sum(max(2 * math.log(len(model.features) + 1 + i), least) for i in counts)
+        return Reading(features, gain - price, price, columns, loads, root)
+
+
+@lru_cache(maxsize=8)
+def _boxes(count: int) -> list[tuple[slice, slice, float]]:
+    """All steps, and boxes of 2, 3, 4, 6, ... bins: first bins, bins past them, and their price."""
+    found = [(slice(1), slice(1, count), 2 * np.log(count / 2))]
+    for width in np.rint(2 ** np.arange(1, np.log2(count / 6), 0.5)).astype(np.intp):
+        stride, price = max(width // 6, 1), 2 * np.log(count / width * np.log2(count))
+        found.append((slice(1, count - width, stride), slice(1 + width, count, stride), price))
+    return found
 
 
 @lru_cache(maxsize=8)
 def _candidates(count: int) -> tuple[Ints, Ints, Floats]:
-    """All steps, and boxes of 2, 3, 4, 6, ... bins: first bins, bins past them, and prices."""
-    starts, ends, places = [np.zeros(count - 1, np.intp)], [np.arange(1, count)], [count / 2]
-    widths = np.rint(2 ** np.arange(1, np.log2(count / 6), 0.5)).astype(np.intp)
-    for width in widths:
-        starts.append(np.arange(1, count - width, max(width // 6, 1)))
-        ends.append(starts[-1] + width)
-        places.append(count / width * np.log2(count))
-    prices = 2 * np.log(places).repeat([len(each) for each in starts])
-    return np.concatenate(starts), np.concatenate(ends), prices
+    """The `_boxes`, one by one."""
+    bins = np.arange(count)
+    each = (np.broadcast_arrays(bins[a], bins[b], price) for a, b, price in _boxes(count))
+    starts, ends, prices = map(np.concatenate, zip(*each, strict=True))
+    return starts, ends, prices
 
 
 def _demmler_reinsch(term: Term, prior: Floats, root: Floats) -> tuple[Floats, Floats]:
     """Orthonormal functions at the bins that make the prior diagonal, and their ratios to noise."""
-    table = root[:, None] * term.table
-    free = np.linalg.qr(np.column_stack([root, table @ term.free]))[0]
-    table = (table - free @ (free.T @ table)) @ square_root(prior)
-    values, vectors = np.linalg.eigh(table.T @ table)
-    seen = values > 1e-3 + 1e-13 * values[-1]  # the rest would add nothing to the fit's df
-    functions = np.hstack([free, table @ (vectors[:, seen] / np.sqrt(values[seen]))])
-    return functions.T, np.append([np.inf] * free.shape[1], values[seen])
+    bins = Runs(np.arange(len(root)), len(root))
+    block = Block(bins, term.table, slice(None), None, term.strips)
+    design = Design([block], np.zeros(term.size), bins.n).centred(root**2)
+    gram, directions = design.gram(root**2), prior @ inverse_root(prior)
+    free = term.free @ inverse_root(term.free.T @ gram @ term.free)
+    directions -= free @ (free.T @ gram @ directions)
+    values, vectors = np.linalg.eigh(directions.T @ gram @ directions)
+    seen = values > 1e-3 + 1e-13 * values.max(initial=0)  # the rest would add nothing to the df
+    coef = np.hstack([free, directions @ (vectors[:, seen] / np.sqrt(values[seen]))])
+    functions = np.vstack(
+        [
+            np.full(bins.n, (root @ root) ** -0.5),
+            block.times(coef).T - (design.means @ coef)[:, None],
+        ]
+    )
+    return functions * root, np.append([np.inf] * (1 + free.shape[1]), values[seen])

@@ -14,7 +14,7 @@ from scipy.sparse import block_array, coo_array, csc_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from plm.core.arrays import Floats, Ints, weigh
-from plm.core.bins import Cells, tally
+from plm.core.cells import Cells, tally
 from plm.core.design import Block, Design
 from plm.core.elimination import Equations
 

@@ -5,90 +5,16 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.sparse import coo_array
 
-from plm.core.arrays import Bools, Floats, Ints, sort_with_order, weigh
+from plm.core.arrays import Floats, Ints, sort_with_order
+from plm.core.cells import Cells, Runs
 
 # Up to this many distinct values, each has its own bin. Beyond it the number of bins grows as the
 # fourth root of n, so the squared error of binning stays a few per cent of any curve's variance.
 UNBINNED = 768
-LONG_RUN = 6  # rows in a cell, beyond which summing by runs is quicker than by codes
 WIDEST = 256  # no bin spans more than one such part of the range
 CROWDED = 5.0  # two values are no breakpoints if both gaps beside them are this many times theirs
 WIDEST_GAP = 25.0  # in typical spacings: a wider gap attracts no more knots than this
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """A code from 0 to ``size - 1`` for each row. Rows lie along the last axis of every array.
-
-    If the codes ascend, ``starts`` holds the first row of each, and sums are far quicker.
-    """
-
-    codes: Ints
-    size: int
-    starts: Ints | None = None
-
-    @cached_property
-    def counts(self) -> Ints:
-        """The number of rows in each cell."""
-        if self.starts is None:
-            return np.bincount(self.codes, minlength=self.size)
-        return np.append(self.starts[1:], len(self.codes)) - self.starts
-
-    def total(self, values: Floats | None) -> Floats:
-        """The sum of ``values`` in each cell, with ``None`` for ones."""
-        if values is None:
-            return self.counts.astype(float)
-        if self.starts is not None and (len(self.codes) > LONG_RUN * self.size or values.ndim > 2):
-            return np.add.reduceat(values, self.starts, axis=-1)
-        if values.ndim == 1:
-            return np.bincount(self.codes, values, self.size).astype(float, copy=False)
-        if values.ndim == 2 and len(values) > len(self.codes):  # too many variables for a loop
-            return values @ tally(runs(np.arange(len(self.codes)), len(self.codes)), self, None)
-        return np.array([self.total(row) for row in values]).reshape(len(values), self.size)
-
-    def means(self, values: Floats, weights: Floats | None = None) -> Floats:
-        """The weighted mean of ``values`` in each cell."""
-        return self.total(weigh(values, weights)) / self.total(weights)
-
-    def varies(self, values: Floats | Ints) -> Bools:
-        """Whether the ``values`` differ within each cell."""
-        last = np.zeros(self.size, values.dtype)
-        last[self.codes] = values
-        return self.total(last.take(self.codes) != values) > 0
-
-    def expand(self, values: Floats) -> Floats:
-        """Give each row its cell's value."""
-        if self.starts is None:
-            return values.take(self.codes, axis=-1)
-        return values.repeat(self.counts, axis=-1)
-
-
-def tally(a: Cells, b: Cells, values: Floats | None) -> Floats | coo_array:
-    """The sum of ``values`` for each cell of a and of b: dense if that is no larger than they."""
-    n, shape = len(a.codes), (a.size, b.size)
-    if a.size * b.size <= 2 * n:
-        return Cells(a.codes * b.size + b.codes, a.size * b.size).total(values).reshape(shape)
-    return coo_array((np.ones(n) if values is None else values, (a.codes, b.codes)), shape)
-
-
-def runs(starts: Ints, n: int) -> Cells:
-    """The runs of n consecutive rows that begin at ``starts``."""
-    counts = np.append(starts[1:], n) - starts
-    return Cells(np.arange(len(starts)).repeat(counts), len(starts), starts)
-
-
-def find_ties(ordered: Floats | Ints) -> Cells | None:
-    """The runs of equal values, or ``None`` if all differ."""
-    new = ordered[1:] != ordered[:-1]
-    return None if new.all() else runs(np.append(0, new.nonzero()[0] + 1), len(ordered))
-
-
-def occupied(cells: Cells) -> tuple[Cells, Ints]:
-    """The cells that hold a row, numbered afresh, and the old code of each."""
-    used = cells.counts > 0
-    return Cells((used.cumsum() - 1).take(cells.codes), int(used.sum())), np.flatnonzero(used)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +41,7 @@ class Bins:
         """The rows at these places in the ascending order."""
         return ranks if self.order is None else self.order[ranks]
 
-    def scattered(self, cells: Cells) -> Cells:
+    def scattered(self, cells: Runs) -> Cells:
         """Cells of the ascending values, as cells of the rows."""
         return _scattered(cells, self.order)
 
@@ -139,9 +65,7 @@ class Bins:
     @cached_property
     def ranks(self) -> Floats:
         """The share of rows below the middle of each bin."""
-        return (self.starts + np.append(self.starts[1:], len(self.ordered))) / (
-            2 * len(self.ordered)
-        )
+        return (self.starts + self.cells.counts / 2) / len(self.ordered)
 
     def breaks(self, intervals: int) -> Floats:
         """The ends of ``intervals`` even steps of progress, or the bins if they are few."""
@@ -186,18 +110,18 @@ def gather(u: Floats, most: int | None = None) -> Bins:
         wide = ordered[starts[1:] - 1] - ordered[starts[:-1]] > width
         cut[even[wide[starts.searchsorted(even, "right") - 1]]] = True
         starts = cut[:n].nonzero()[0]
-    cells = runs(starts, n)
+    cells = Runs(starts, n)
     first, last = ordered[starts], ordered[starts + cells.counts - 1]
     position = np.minimum(np.maximum(cells.means(ordered), first), last)  # for rounding
     return Bins(_scattered(cells, order), ordered, order, starts, position)
 
 
-def _scattered(cells: Cells, order: Ints | None) -> Cells:
+def _scattered(runs: Runs, order: Ints | None) -> Cells:
     if order is None:
-        return cells
-    codes = np.empty_like(order)
-    codes[order] = cells.codes
-    return Cells(codes, cells.size)
+        return runs
+    codes = np.empty(runs.n, np.min_scalar_type(runs.size))  # small enough to stay in the cache
+    codes[order] = np.arange(runs.size, dtype=codes.dtype).repeat(runs.counts)
+    return Cells(codes.astype(np.intp), runs.size, runs.counts)
 
 
 def running_mean(values: Floats, reach: int) -> Floats:

@@ -16,7 +16,7 @@ from scipy.linalg import solve_banded
 
 from plm.core.absorb import is_nested
 from plm.core.arrays import Bools, Floats, weigh
-from plm.core.bins import Cells, occupied
+from plm.core.cells import Cells, occupied
 from plm.core.dependence import Dependence
 from plm.core.design import Augmented, Design, weighted_gram
 from plm.core.levels import Levels, Predictor

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from plm.core.arrays import Floats, Ints, window_sums
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.design import Augmented, Design, inverse_root
 
 MAX_GROUPS = 4096  # beyond this, merging groups costs a sandwich no precision that matters

@@ -3,27 +3,63 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 
 from plm.core.arrays import Bools, Floats, Ints, row_blocks, row_sets, weigh
-from plm.core.bins import Cells, tally
+from plm.core.cells import Cells, tally
 from plm.core.progress import report
 
 EXACT_LEVERAGE_ROWS = 50_000
+STRIP = 24  # columns; narrower strips would spend more on calls than they save
 RANK_TOLERANCE = 1e-11  # a column with less of its squared length left is rounding error
+
+
+# Some rows of a table, the columns in which they are not all zero, and their entries there.
+Strip: TypeAlias = tuple[slice, Ints, Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Adds ``factor[i] * table[cell of i]`` to these ``columns`` of row i of a design."""
+    """Adds ``factor[i] * table[cell of i]`` to these ``columns`` of row i of a design.
+
+    If the table is mostly zeros, its `strips` spare the largest products from multiplying those.
+    """
 
     cells: Cells
     table: Floats
     columns: slice
     factor: Floats | None = None
+    strips: Sequence[Strip] = ()
+
+    def gram(self, weights: Floats) -> Floats:
+        """``table' diag(weights) table``."""
+        if not self.strips:
+            return weighted_gram(self.table, weights)
+        gram = np.zeros((self.table.shape[1],) * 2)
+        for rows, used, part in self.strips:
+            gram[used[:, None], used] += weighted_gram(part, weights[rows])
+        return gram
+
+    def times(self, matrix: Floats) -> Floats:
+        """``table @ matrix``."""
+        if not self.strips:
+            return self.table @ matrix
+        return np.concatenate([part @ matrix[used] for _, used, part in self.strips])
+
+
+def strips(table: Floats) -> list[Strip]:
+    """A wide, banded table, cut wherever its band has moved on by `STRIP` columns."""
+    if table.shape[1] <= 2 * STRIP:
+        return []
+    filled = table != 0
+    places = np.maximum.accumulate(filled.argmax(axis=1)) // STRIP
+    edges = [0, *(places[1:] != places[:-1]).nonzero()[0] + 1, len(table)]
+    used = {(a, b): filled[a:b].any(axis=0).nonzero()[0] for a, b in pairwise(edges)}
+    return [(slice(a, b), own, table[a:b].take(own, axis=1)) for (a, b), own in used.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +85,7 @@ class Design:
     def times(self, transform: Floats) -> "Design":
         """``Z transform``."""
         blocks = [
-            Block(b.cells, b.table @ transform[b.columns], slice(None), b.factor)
+            Block(b.cells, b.times(transform[b.columns]), slice(None), b.factor)
             for b in self.blocks
         ]
         return Design(blocks, self.means @ transform, self.n)
@@ -85,8 +121,7 @@ class Design:
             mass = a.cells.total(once)
             sums[a.columns] += mass @ a.table
             square = mass if a.factor is None else a.cells.total(weigh(once, a.factor))
-            for cells in row_blocks(len(square), self.size):
-                gram[a.columns, a.columns] += weighted_gram(a.table[cells], square[cells])
+            gram[a.columns, a.columns] += a.gram(square)
         for a, b in combinations(self.blocks, 2):
             joint = tally(a.cells, b.cells, weigh(weigh(weights, a.factor), b.factor))
             cross = a.table.T @ (joint @ b.table)
@@ -106,10 +141,11 @@ class Design:
 
     def rows(self, rows: Ints | slice) -> Floats:
         """These rows of Z."""
-        dense = np.empty((len(range(self.n)[rows] if isinstance(rows, slice) else rows), self.size))
+        rows = np.arange(*rows.indices(self.n)) if isinstance(rows, slice) else rows
+        dense = np.empty((len(rows), self.size))
         dense[:] = -self.means
         for block in self.blocks:
-            part = block.table.take(block.cells.codes[rows], axis=0)
+            part = block.table.take(block.cells.at(rows), axis=0)
             if block.factor is not None:
                 part *= block.factor[rows, None]
             dense[:, block.columns] += part
@@ -167,8 +203,11 @@ class Augmented:
 
 def weighted_gram(table: Floats, weights: Floats) -> Floats:
     """``table' diag(weights) table``, as a symmetric product. No weight may be negative."""
-    half = table * np.sqrt(weights[:, None])
-    return half.T @ half
+    gram = np.zeros((table.shape[1],) * 2)
+    for rows in row_blocks(len(table), len(gram)):
+        half = table[rows] * np.sqrt(weights[rows, None])
+        gram += half.T @ half
+    return gram
 
 
 def leverages(design: Design | Augmented, root: Floats, weights: Floats | None, n: int) -> Floats:
@@ -179,7 +218,8 @@ def leverages(design: Design | Augmented, root: Floats, weights: Floats | None, 
     if n > EXACT_LEVERAGE_ROWS:
         return np.broadcast_to(root.shape[1] / n, n)
     if isinstance(design, Design) and len(design.blocks) == 1 and design.blocks[0].factor is None:
-        table = (design.blocks[0].table - design.means) @ root  # the rows of a cell are alike
+        table = design.blocks[0].times(root)  # the rows of a cell are alike
+        table -= design.means @ root
         return weigh(design.blocks[0].cells.expand(np.vecdot(table, table)), weights)
     parts = map(design.reader(root), row_blocks(n, root.shape[1]))
     return weigh(np.concatenate([np.vecdot(part, part) for part in parts]), weights)

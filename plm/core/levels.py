@@ -18,7 +18,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import connected_components
 
 from plm.core.arrays import Floats, weigh
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.design import Augmented, Block, Design
 
 

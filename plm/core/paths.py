@@ -8,7 +8,8 @@ import numpy as np
 from scipy.fft import dct, prev_fast_len
 
 from plm.core.arrays import Floats, Ints, weigh
-from plm.core.bins import Bins, Cells, blur, occupied, runs
+from plm.core.bins import Bins, blur
+from plm.core.cells import Cells, Runs, occupied
 
 MOST_CELLS = 1 << 15  # with more distinct values, neighbours share a cell
 SIDE = 1 << 8  # squares along each side of a surface
@@ -33,7 +34,7 @@ class Path:
         if len(starts) > MOST_CELLS:  # cells of nearly one size, as many as are quick to transform
             count = prev_fast_len(len(starts) // (1 + len(starts) // MOST_CELLS), real=True)
             starts = starts[np.arange(count) * len(starts) // count]
-        cells = bins.scattered(runs(starts, len(bins.ordered)))
+        cells = bins.scattered(Runs(starts, len(bins.ordered)))
         return cls(cells, np.array([0, cells.size]))
 
     @classmethod
@@ -106,7 +107,7 @@ class Path:
 def _columns(bins: Bins) -> Ints:
     """Which of `SIDE` even steps of the bins' progress holds each row."""
     starts = bins.ordered.searchsorted(np.interp(np.arange(SIDE) / SIDE, bins.progress, bins.sites))
-    return bins.scattered(runs(starts, len(bins.ordered))).codes
+    return bins.scattered(Runs(starts, len(bins.ordered))).codes
 
 
 def _hilbert(x: Ints, y: Ints) -> Ints:

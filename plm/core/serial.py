@@ -15,9 +15,10 @@ def is_series(ordered: Floats) -> bool:
     starts = np.flatnonzero(ordered[1:] != ordered[:-1])[:1000] + 1
     if len(starts) + 1 < FEWEST_PERIODS:
         return False
-    gaps, counts = ordered[starts] - ordered[starts - 1], np.diff(starts, prepend=0)
-    usual = (np.abs(gaps / np.median(gaps) - 1) < 1 / 8) & (counts == np.median(counts))
-    return bool(usual.mean() > 1 / 2)
+    gaps, counts = ordered[starts] - ordered[starts - 1], starts - np.append(0, starts[:-1])
+    gap, count = (np.sort(each)[len(each) // 2] for each in (gaps, counts))
+    usual = (np.abs(gaps - gap) < gap / 8) & (counts == count)
+    return bool(2 * usual.sum() > len(usual))
 
 
 def is_serial(periods: Ints, scores: Floats, spent: float) -> bool:

@@ -1,7 +1,7 @@
 """Some terms side by side, and their cross-products."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain, pairwise, repeat
 
@@ -31,6 +31,15 @@ class Basis:
         """The degrees of freedom of the fixed effects, beside the intercept."""
         return 0 if self.effects is None else self.effects.rank
 
+    def with_terms(self, terms: Sequence[Term]) -> "Basis":
+        """The same rows under these terms. If they are its own, its products still hold."""
+        return self if list(terms) == list(self.terms) else replace(self, terms=terms)
+
+    @cached_property
+    def roots(self) -> Floats | None:
+        """The square roots of the weights, which scale each row's error to weight 1."""
+        return None if self.weights is None else np.sqrt(self.weights)
+
     @cached_property
     def spans(self) -> list[slice]:
         """The coefficients of each term."""
@@ -41,7 +50,7 @@ class Basis:
     def plain(self) -> Design:
         """The terms' columns, with only the intercept taken out."""
         pairs = zip(self.terms, self.spans, strict=True)
-        blocks = [Block(term.cells, term.table, span, term.factor) for term, span in pairs]
+        blocks = [Block(t.cells, t.table, span, t.factor, t.strips) for t, span in pairs]
         size = sum(term.size for term in self.terms)
         return Design(blocks, np.zeros(size), self.n).centred(self.weights)
 
@@ -82,11 +91,13 @@ class Basis:
         pairs = zip(self.terms, chain(sizes, repeat(0)), strict=False)
         modes = self.stack([term.modes[:, :size] for term, size in pairs])
         # A mode that the effects absorb leaves only rounding error, which is small beside this.
-        lengths = np.vecdot(modes.T @ self.plain_gram, modes.T)
+        lengths = np.vecdot(modes.T @ self.plain_gram, modes.T) if self.effects else None
         return modes @ inverse_root(modes.T @ self.gram @ modes, lengths)
 
     def stack(self, directions: Sequence[Floats]) -> Floats:
         """The block-diagonal matrix of some directions for each term."""
+        if len(directions) == 1:
+            return directions[0]
         out, start = np.zeros((self.plain.size, sum(d.shape[1] for d in directions))), 0
         for span, block in zip(self.spans, directions, strict=True):
             out[span, start : start + block.shape[1]] = block

@@ -1,12 +1,13 @@
 """The estimating equations of the curves, and the covariance of their noise."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from plm.core.arrays import Floats, row_blocks, weigh
 from plm.core.correlation import Correlation, decorrelate, shared_part
-from plm.core.design import Design, weighted_gram
+from plm.core.design import Design, inverse_root, weighted_gram
 from plm.engine.basis import Basis
 
 OUTLYING = 3.0  # standard deviations
@@ -31,6 +32,11 @@ class Equations:
     score: Floats
     meat: Floats
     variance: float
+
+    @cached_property
+    def root(self) -> Floats:
+        """What makes the score's noise independent, and of variance 1."""
+        return inverse_root(self.meat)
 
 
 def independent_equations(basis: Basis, r: Floats, residuals: Floats, spent: float) -> Equations:

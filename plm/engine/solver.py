@@ -69,11 +69,9 @@ def solve(
     basis: Basis, equations: Equations, variances: Sequence[Floats] | None = None
 ) -> Solution:
     """Fit the terms. The ``variances`` of their priors are chosen by REML unless they are given."""
-    root = inverse_root(equations.meat)
-    loads, data = (
-        root.T @ equations.gram,
-        equations.score @ root,
-    )  # data = loads @ coef + unit noise
+    root = equations.root
+    # These have the law data = loads @ coef + unit noise.
+    loads, data = root.T @ equations.gram, equations.score @ root
     free = basis.free
     seen = loads @ free
     whiten = inverse_root(seen.T @ seen)

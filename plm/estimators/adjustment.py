@@ -14,16 +14,15 @@ import numpy as np
 
 from plm.core.absorb import Effects
 from plm.core.arrays import Bools, Floats
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.design import inverse_root
 from plm.engine.basis import Basis
 from plm.estimators.layers import Layers
-from plm.estimators.projection import Projection, project
+from plm.estimators.projection import Projection, mean_where, project
 from plm.terms.term import FINEST, Term
 
 FLOOR = 1 / 4  # a term starts with this power of the rows; two derivatives need 1/5 of it
 SHARE = 1 / 3  # of the rows is the most that may be spent, which is what first differences cost
-LONGEST = 2  # layers are added at a time, since a finer spline may also take up later ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +98,7 @@ def stiffest(basis: Basis, p: int, by_value: Bools | tuple[()] = ()) -> list[Par
 def remove(basis: Basis, parts: Sequence[Part], columns: Floats) -> Projection:
     """Project the ``parts`` out of ``columns``, which are free of the basis's fixed effects."""
     terms, sizes = [part.term for part in parts], np.array([part.modes for part in parts], np.intp)
-    if terms != list(basis.terms):
-        basis = replace(basis, terms=terms)
+    basis = basis.with_terms(terms)
     if cells := {f"term {j}": p.cells for j, p in enumerate(parts) if p.cells is not None}:
         effects = (
             Effects(cells, basis.weights) if basis.effects is None else basis.effects.plus(cells)
@@ -124,11 +122,12 @@ def layers_of(part: Part, projection: Projection, room: float) -> Layers:
 
     moments, df, free = projection.moments, basis.n - 1 - projection.rank, basis.n - ends[0]
     uneven = max(cells.mean() / projection.squares.mean(), 1)
-    variances = np.maximum(projection.mean_where(means[:-1], cells), projection.error_variances)
+    variances = mean_where(projection.inverse @ means[:-1], cells)
+    variances = np.maximum(variances, projection.error_variances)
     if part.units is not None:
         moments, df, free = waves @ waves.T, part.units - ends[0], part.units - ends[0]
         # A step is compared across the values, whose errors may be larger in slow waves.
-        errors = (np.append(-projection.slopes(), 1.0) @ waves)[ends[min(1, len(ends) - 1)] :]
+        errors = (projection.combination @ waves)[ends[min(1, len(ends) - 1)] :]
         slow = np.mean(errors[: 4 * ends[0]] ** 2) if errors.size else 0.0
         uneven, variances = 1.0, np.maximum(variances, slow)
     between = waves @ waves.T if top == part.most else None
@@ -146,9 +145,8 @@ def layers_of(part: Part, projection: Projection, room: float) -> Layers:
     sizes = term.levels * np.array(ranks)
     squares = means[:-1] ** 2
     sparse = np.vecdot(squares, squares) / (squares.sum(axis=1) ** 2 + 1e-300) - 3 / path.cells.size
-    return Layers(
-        sizes[usable], left[usable], df[usable], variances, uneven, top == part.most, sparse.clip(0)
-    )
+    shape = uneven, top == part.most, sparse.clip(0), basis.n / path.cells.size
+    return Layers(sizes[usable], left[usable], df[usable], variances, *shape)
 
 
 def survey(parts: Sequence[Part], projection: Projection) -> list[Layers | None]:
@@ -191,9 +189,10 @@ def grow(
         more = np.zeros(len(parts))
         for j, each in enumerate(layers):
             if each is not None:
-                step, found = each.step(biases[j], follow)
-                step = min(step, LONGEST)
-                more[j], biases[j] = each.sizes[step] - each.sizes[0], found[step]
+                step, biases[j] = each.step(biases[j], follow)
+                more[j] = each.sizes[step] - each.sizes[0]
+        if not more.any():
+            return parts, projection
         # The groups' own curves wait for the one that they share, which costs less.
         more[owners] *= more[len(basis.terms) :] == 0
         more /= max((more / np.maximum(_rooms(parts, projection), 1)).sum(), 1)
@@ -203,7 +202,7 @@ def grow(
         ]
         if sum(part.size for part in grown) <= sum(part.size for part in parts):
             return parts, projection
-        trial = remove(basis, grown, columns)
+        trial = remove(projection.basis, grown, columns)
         if _loses_a_regressor(trial, projection):
             return parts, projection
         parts, projection, layers = grown, trial, survey(grown, trial)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plm.core.arrays import Bools, Floats, inner, weigh
-from plm.core.bins import Cells, find_ties
+from plm.core.cells import Cells, find_ties
 from plm.estimators import sequences
 from plm.estimators.linear import LinearFit, solve
 from plm.estimators.neighbours import Neighbours

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from plm.core.arrays import Floats, average, weigh
+from plm.core.arrays import Floats, average, inner, weigh
 from plm.core.correlation import Correlation, unshared
 from plm.estimators.linear import LinearFit
 from plm.estimators.projection import Projection
@@ -39,10 +39,10 @@ def gls(
     mean = mean_weights(correlation)
     influence[0] = mean - np.array([column @ mean for column in columns[:-1]]) @ influence[1:]
     residuals = _residuals(projection, correlation, np.append(-beta, 1.0) @ projection.residuals)
-    if weights is not None:
-        influence /= np.sqrt(weights)
-        residuals *= np.sqrt(weights)
-    return LinearFit(beta, influence, residuals, projection)
+    if (roots := projection.basis.roots) is not None:
+        influence /= roots
+        residuals *= roots
+    return LinearFit(beta, influence, inner(influence, influence), residuals, projection)
 
 
 def mean_weights(correlation: Correlation) -> Floats:
@@ -58,8 +58,8 @@ def _residuals(projection: Projection, correlation: Correlation, column: Floats)
     H may hold very many dummies, so this is by conjugate gradients, with least squares on H as
     the preconditioner.
     """
-    weights, n = projection.basis.weights, len(column)
-    root = 1.0 if weights is None else np.sqrt(weights)  # which makes the equations symmetric
+    roots, n = projection.basis.roots, len(column)
+    root = 1.0 if roots is None else roots  # which makes the equations symmetric
 
     def on_h(values: Floats) -> Floats:
         return root * (values - _leave(projection, values))

@@ -10,7 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from plm.core.arrays import Bools, Floats, inner
-from plm.core.bins import Bins, find_ties
+from plm.core.bins import Bins
+from plm.core.cells import find_ties
 from plm.core.design import inverse_root
 from plm.engine.basis import Basis
 from plm.terms.smooth import Smooth

@@ -1,12 +1,11 @@
 """The estimate ``beta = (W'X)^-1 W'y`` that every method gives, with what its covariance needs."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from plm.core.arrays import Floats, inner, row_sets, weigh
-from plm.estimators.projection import Projection
+from plm.estimators.projection import Projection, influence
 from plm.estimators.robinson import Smoother
 
 
@@ -19,6 +18,8 @@ class LinearFit:
     influence
         G, (p + 1, n). The errors of the mean of y and of beta are G times the rows' errors, each
         scaled to weight 1.
+    gram
+        ``GG'``: the covariance under independent errors of variance 1.
     residuals
         Estimates of those scaled errors: what the ``projection`` leaves of ``y - x'beta``.
     settings
@@ -29,15 +30,11 @@ class LinearFit:
 
     beta: Floats
     influence: Floats
+    gram: Floats
     residuals: Floats
     projection: Projection
     settings: dict[str, str] = field(default_factory=dict)
     bias: Floats | None = None
-
-    @cached_property
-    def gram(self) -> Floats:
-        """``GG'``: the covariance under independent errors of variance 1."""
-        return inner(self.influence, self.influence)
 
     @property
     def spent(self) -> int:
@@ -48,30 +45,24 @@ class LinearFit:
     def leverage(self) -> Floats:
         """The share of each error's variance that its residual has lost."""
         projection = self.projection
-        total = projection.leverage + projection.own_leverage
-        total += weigh(1 / len(total), projection.basis.weights)
-        return total
+        mean = weigh(1 / projection.basis.n, projection.basis.weights)
+        return projection.own_leverage + (projection.leverage + mean)
 
 
 def solve(instruments: Floats, moments: Floats, projection: Projection) -> LinearFit:
     """The fit with these ``instruments`` W' (p, n), and ``moments`` ``W'[X, y]``."""
-    (p, n), weights = instruments.shape, projection.basis.weights
-    inverse, influence = np.linalg.inv(moments[:, :p]), np.empty((p + 1, n))
-    beta = inverse @ moments[:, p]
-    np.dot(inverse, instruments, out=influence[1:])
-    residuals = np.append(-beta, 1.0) @ projection.residuals
-    influence[0] = 1.0 if weights is None else np.sqrt(weights)
-    if weights is not None:
-        influence[1:] /= influence[0]
-        residuals *= influence[0]
-    influence[0] /= n
-    return LinearFit(beta, influence, residuals, projection)
+    basis, inverse = projection.basis, np.linalg.inv(moments[:, :-1])
+    beta, weights = inverse @ moments[:, -1], basis.weights
+    g = influence(inverse, weigh(instruments, None if weights is None else 1 / weights), basis)
+    residuals = weigh(np.append(-beta, 1.0) @ projection.residuals, basis.roots)
+    return LinearFit(beta, g, inner(g, g), residuals, projection)
 
 
 def least_squares(projection: Projection) -> LinearFit:
     """Least squares on what the adjustment leaves: ``W = (I - H) X``."""
-    instruments = weigh(projection.residuals[:-1], projection.basis.weights)
-    return solve(instruments, projection.moments[:-1], projection)
+    gram = np.zeros(projection.moments.shape)
+    gram[0, 0], gram[1:, 1:] = 1 / projection.basis.n, projection.inverse
+    return LinearFit(projection.slopes, projection.influence, gram, projection.errors, projection)
 
 
 def from_smoother(smoother: Smoother, columns: Floats, projection: Projection) -> LinearFit:

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from plm.core.arrays import Floats, Ints, row_blocks, window_sums
-from plm.core.bins import Cells, find_ties
+from plm.core.cells import Cells, find_ties
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from plm.core.design import inverse_root, leverages
 from plm.engine.basis import Basis
 
 LEAST = 0.02  # with less than this share of its variance left, a residual says nothing
+# A mean leverage below this stands for each row's. All of it adds a quarter per cent to an error.
+SLIGHT = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,57 +42,53 @@ class Projection:
         return inner(self.residuals, self.residuals, self.basis.weights)
 
     @cached_property
-    def leverage(self) -> Floats:
+    def leverage(self) -> Floats | float:
         """The diagonal of H, without the intercept."""
         basis = self.basis
-        own = leverages(basis.design, self.root, basis.weights, basis.n)
+        own: Floats | float = self.root.shape[1] / basis.n
+        if own > SLIGHT:
+            own = leverages(basis.design, self.root, basis.weights, basis.n)
         return own if basis.effects is None else own + basis.effects.leverage
 
     @cached_property
-    def own_leverage(self) -> Floats:
-        """What the regressors add to that."""
-
-        def own(x: Floats, weights: Floats | None) -> Floats:
-            return weigh(np.einsum("ij,ij->j", np.dot(self.inverse, x), x), weights)
-
-        return blockwise(own, self.residuals[:-1], self.basis.weights)
-
     def slopes(self) -> Floats:
         """The regressors' coefficients in least squares of the outcome on them and H."""
         return self.inverse @ self.moments[-1, :-1]
 
+    @cached_property
+    def combination(self) -> Floats:
+        """What makes ``y - x'beta`` of the columns, with those slopes."""
+        return np.concatenate([-self.slopes, [1.0]])
+
+    @cached_property
     def errors(self) -> Floats:
-        """The residuals of that fit."""
-        return np.append(-self.slopes(), 1.0) @ self.residuals
+        """The residuals of that fit, scaled to weight 1."""
+        return weigh(self.combination @ self.residuals, self.basis.roots)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """The map from errors of weight 1 to those of the mean of y and of the `slopes`."""
+        return influence(self.inverse, self.residuals[:-1], self.basis)
+
+    @cached_property
+    def own_leverage(self) -> Floats:
+        """What the regressors add to `leverage`."""
+        both = np.einsum("ij,ij->j", self.influence[1:], self.residuals[:-1])
+        return weigh(both, self.basis.roots)
 
     @cached_property
     def squares(self) -> Floats:
         """Estimates of each error's variance at weight 1, as if its row had no say in beta."""
-        n, combination = self.basis.n, np.append(-self.slopes(), 1.0)
+        n = self.basis.n
         inflation = n / max(n - self.rank - len(self.residuals), 1)
-
-        def square(residuals: Floats, leverage: Floats, weights: Floats | None) -> Floats:
-            errors = combination @ residuals / np.maximum(1 - leverage, LEAST)
-            return weigh(errors * errors, weights) * inflation + 1e-24
-
-        return blockwise(square, self.residuals, self.own_leverage, self.basis.weights)
+        return blockwise(
+            lambda e, h: np.square(e / kept(h)) * inflation + 1e-24, self.errors, self.own_leverage
+        )
 
     @cached_property
     def error_variances(self) -> Floats:
         """For each coefficient, the mean of `squares` over the rows that bear on it."""
-        return self.mean_where(self.residuals[:-1], self.squares, self.basis.weights)
-
-    def mean_where(self, x: Floats, squares: Floats, weights: Floats | None = None) -> Floats:
-        """The mean of ``squares``, weighted by the square of each coefficient's influence.
-
-        ``x`` holds the regressors' residuals, or their means in some cells.
-        """
-        total, mass = np.zeros((2, len(x)))
-        for rows in row_blocks(len(squares), len(x)):
-            shares = np.dot(self.inverse, x[:, rows]) ** 2
-            shares = weigh(shares, None if weights is None else weights[rows])
-            total, mass = total + shares @ squares[rows], mass + shares.sum(axis=1)
-        return total / (mass + 1e-300)
+        return mean_where(self.influence[1:], self.squares)
 
     @cached_property
     def inverse(self) -> Floats:
@@ -101,6 +99,28 @@ class Projection:
     def leave(self, columns: Floats) -> Floats:
         """``(I - H) columns``, for other centred ``columns`` (c, n)."""
         return _leave(self.basis, self.root, columns, True)
+
+
+def influence(inverse: Floats, instruments: Floats, basis: Basis) -> Floats:
+    """G, for the mean of y and for ``beta = inverse @ instruments @ (weights * y)``."""
+    found = np.empty((len(instruments) + 1, basis.n))
+    found[0] = 1 / basis.n
+    np.dot(inverse, instruments, out=found[1:])
+    return found if basis.roots is None else np.multiply(found, basis.roots, out=found)
+
+
+def mean_where(influence: Floats, squares: Floats) -> Floats:
+    """The means of ``squares``, weighted by the square of each coefficient's ``influence``."""
+    total, mass = np.zeros((2, len(influence)))
+    for rows in row_blocks(len(squares), len(influence)):
+        own = influence[:, rows]
+        total, mass = total + (own * own) @ squares[rows], mass + np.vecdot(own, own)
+    return total / (mass + 1e-300)
+
+
+def kept(leverage: Floats | float) -> Floats:
+    """The share of each error's variance that its residual has kept."""
+    return np.maximum(1 - leverage, LEAST)
 
 
 def project(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plm.core.arrays import Floats, weigh
+from plm.core.arrays import Floats, row_sets, weigh
 from plm.core.design import inverse_root
 from plm.engine.solver import Solution, solve
 from plm.estimators.linear import LinearFit
@@ -17,8 +17,11 @@ LEAK_COST = 0.05  # the share of the residual sum of squares that freeing beta's
 def crossed(solution: Solution, space: Workspace) -> Floats:
     """``X'WB*``: how much of each slope's regressor a fit's equations take up."""
     design, weights = solution.equations.design, solution.basis.weights
-    rows = [design.collect(weigh(space.columns[j], weights)) for j in space.slopes]
-    return np.reshape(rows, (len(rows), design.size))
+    found = np.empty((len(space.slopes), design.size))
+    for some in row_sets(len(found), design.n):
+        x = space.columns[space.slopes[some]] if space.levels else space.columns[some]
+        found[some] = design.collect(weigh(x, weights))
+    return found
 
 
 def freed(smoothing: Smoothing, space: Workspace, linear: LinearFit | None) -> Solution:
@@ -38,13 +41,12 @@ def freed(smoothing: Smoothing, space: Workspace, linear: LinearFit | None) -> S
         return replace(solution, coef=operator @ equations.score, operator=operator)
     cross, covariance = crossed(solution, space), linear.gram[1:, 1:]
     if correlation is not None:
-        weights = None if basis.weights is None else np.sqrt(basis.weights)
-        totals = correlation.levels.total(weigh(linear.influence[1:], weights))
+        totals = correlation.levels.total(weigh(linear.influence[1:], basis.roots))
         covariance = covariance + correlation.covariance(totals.T)
     covariance = equations.variance * covariance
     # The part of that error which is not a line shows only if it outweighs the noise, and what the
     # regressors' own noise puts there.
-    bends = (cross - cross @ lines @ lines.T @ gram) @ inverse_root(meat)
+    bends = (cross - cross @ lines @ lines.T @ gram) @ equations.root
     if np.vdot(covariance @ bends, bends) > 0.5 + 2 * bends.size / basis.n:
         other = solve(basis, replace(equations, meat=meat + cross.T @ covariance @ cross))
         step = other.coef - solution.coef

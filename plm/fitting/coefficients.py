@@ -76,7 +76,7 @@ def choose_adjustment(space: Workspace) -> Adjustment:
 
     others = columns[np.append(~steps, True)]
     finer, projection = search(start.parts, others, True)
-    rest = np.append(-projection.slopes(), 1.0) @ others
+    rest = projection.combination @ others
     by_value = np.any(space.steps[:, space.adjusted[:-1]], axis=1)
     stiff = stiffest(basis, len(columns) - 1, by_value)
     parts = search(stiff, np.vstack([columns[:-1][steps], rest]), False)[0]

@@ -91,8 +91,7 @@ class Curves:
     def independent(self) -> Smoothing:
         """The curves, as if the rows were independent."""
         basis, pilot = self.basis, self.pilot
-        roots = None if basis.weights is None else np.sqrt(basis.weights)
-        residuals = pilot.residuals if roots is None else pilot.residuals / roots
+        residuals = pilot.residuals if basis.roots is None else pilot.residuals / basis.roots
         return self._grown(self._fit(basis, residuals, pilot.spent), self._refit)
 
     def dependent(self, dependence: Dependence, independent: Smoothing | None = None) -> Smoothing:

@@ -104,7 +104,8 @@ class Reweighting:
         eta = family.link((self.y + average(self.y, self.start.basis.weights)) / 2)
         for _ in range(STIFF_STEPS):
             space, z = self.at(eta)
-            eta = eta + self._change(eta, z - stiff_adjustment(space).projection.errors())
+            stiff = stiff_adjustment(space).projection
+            eta = eta + self._change(eta, z - stiff.combination @ stiff.residuals)
 
         names, frozen = [*problem.names, *(smooth.text for smooth in problem.smooths)], None
         for step in range(MOST_STEPS):
@@ -149,9 +150,8 @@ class Reweighting:
 
 def _smooth_again(space: Workspace, r: Floats, like: Smoothing) -> Smoothing:
     """The curves with the terms, the variances and the noise of an earlier step."""
-    old, basis = like.solution, space.basis
-    if list(old.basis.terms) != list(basis.terms):
-        basis = replace(basis, terms=old.basis.terms)
+    old = like.solution
+    basis = space.basis.with_terms(old.basis.terms)
     score = basis.score(r[None])[0]
     equations = replace(old.equations, design=basis.design, gram=basis.gram, score=score)
     solution = replace(solve(basis, equations, old.variances), detectable=old.detectable)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from plm.core.absorb import Effects
 from plm.core.arrays import Bools, Floats, Ints, average, sort_with_order
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.dependence import Dependence
 from plm.core.progress import report
 from plm.engine.basis import Basis

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from plm.core.absorb import Effects, is_nested
 from plm.core.arrays import Bools, Floats, Ints
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.engine.problem import RandomTerm
 from plm.formula.design import Design, plan
 from plm.formula.expressions import Expression

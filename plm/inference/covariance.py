@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from plm.core.arrays import Bools, Floats, Ints, row_blocks, row_sets
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.design import inverse_root, square_root
 from plm.inference.wald import (
     TestResult,
@@ -35,8 +35,6 @@ class Covariance:
     ----------
     standard
         The covariance in standard units, where it is well conditioned.
-    df
-        The degrees of freedom of each t statistic.
     units
         The linear map from standard units to the coefficients.
     influence
@@ -56,7 +54,6 @@ class Covariance:
     """
 
     standard: Floats
-    df: Floats
     units: Floats
     influence: Floats
     common: float
@@ -70,6 +67,11 @@ class Covariance:
     def matrix(self) -> Floats:
         """The covariance of the coefficients."""
         return self.units @ self.standard @ self.units.T
+
+    @cached_property
+    def df(self) -> Floats:
+        """The degrees of freedom of each t statistic."""
+        return self.degrees(self.units)
 
     def degrees(self, contrasts: Floats) -> Floats:
         """Satterthwaite's degrees of freedom for ``contrasts`` (m, k) in standard units."""

@@ -10,7 +10,6 @@ from plm.core.dependence import Dependence
 from plm.core.progress import report
 from plm.engine.problem import Problem
 from plm.engine.solver import constrain
-from plm.estimators.layers import LEVEL
 from plm.fitting.trip import Trip
 from plm.inference.covariance import Covariance
 from plm.inference.floors import covariance_of
@@ -20,6 +19,8 @@ from plm.options import Options
 from plm.smoothers.backfitting import backfit
 from plm.terms.build import coordinates
 from plm.terms.curve import Curve, tabulate
+
+CONTRADICTED = 0.002  # the level at which a summary says that the data contradict a shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def _curves(problem: Problem, options: Options, trip: Trip) -> tuple[list[Curve]
         return backfit(solution, trip.partial, wavelets, options.curve_bandwidth, noise), plain_coef
     curves = []
     for j, term in enumerate(solution.basis.terms[: len(problem.smooths)]):
-        if term.shape and pvalue < LEVEL:
+        if term.shape and pvalue < CONTRADICTED:
             words = f"{term.description}, held {term.shape} though the data contradict that"
             term = replace(term, description=words)
         curves.append(tabulate(term, coef[solution.basis.spans[j]], float(edf[j])))

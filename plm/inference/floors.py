@@ -24,7 +24,7 @@ DISPERSION_LEVEL = 0.05  # of the test that proportions vary more than their tri
 def covariance_of(problem: Problem, options: Options, trip: Trip, shift: Floats) -> Covariance:
     """The covariance of `all_coefficients`, with the smoothing bias of the ``shift``."""
     space, smoothing, dependence = trip.space, trip.smoothing, trip.dependence
-    linear, weights = all_coefficients(trip, shift), space.basis.weights
+    linear = all_coefficients(trip, shift)
     if trip.mixed:
         covariance = mixed_covariance(trip, linear, options.robust, space.units)
     else:
@@ -32,7 +32,7 @@ def covariance_of(problem: Problem, options: Options, trip: Trip, shift: Floats)
     standard = covariance.standard
     if dependence.lags and (correlation := smoothing.correlation):
         # A few windows of residuals about a curve in time understate the long-run variance.
-        g = weigh(linear.influence, None if weights is None else np.sqrt(weights))
+        g = weigh(linear.influence, space.basis.roots)
         model = linear.gram + correlation.covariance(correlation.levels.total(g).T)
         standard = at_least(standard, smoothing.solution.equations.variance * model)
     if (binomial := _binomial(problem, options, trip)) is not None:
@@ -44,9 +44,7 @@ def covariance_of(problem: Problem, options: Options, trip: Trip, shift: Floats)
             assert counts is not None
             trials = float(counts.sum())
             standard = model
-            covariance = Covariance(
-                model, np.full(len(model), trials), space.units, linear.influence, 1 / trials
-            )
+            covariance = Covariance(model, space.units, linear.influence, 1 / trials)
     if linear.bias is not None:
         bias = np.zeros(len(standard))
         bias[1 + space.slopes] = linear.bias

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plm.core.arrays import Floats, weigh
+from plm.core.arrays import Floats, inner, row_sets, weigh
 from plm.engine.problem import Problem
 from plm.engine.solver import Solution
 from plm.estimators.linear import LinearFit
@@ -49,8 +49,8 @@ def centring_map(problem: Problem, solution: Solution, p: int) -> Floats:
     """What the level loses because working weights, or GLS, do not give the curves mean zero."""
     found, basis = np.zeros((p + 1, len(solution.coef))), solution.basis
     if basis.variances is not None:
-        for span in basis.spans[: len(problem.smooths)]:
-            found[0, span] = -basis.plain.means[span]
+        for term, span in zip(basis.terms[: len(problem.smooths)], basis.spans, strict=False):
+            found[0, span] = term.means - basis.plain.means[span]
     if problem.random:
         found[0] = basis.design.means - solution.equations.design.means
     return found
@@ -63,12 +63,13 @@ def all_coefficients(trip: Trip, shift: Floats) -> LinearFit:
     rows = np.flatnonzero(taken.any(axis=1))
     if not len(rows):
         return linear
-    weights, taken = space.basis.weights, taken[rows]
-    roots = None if weights is None else np.sqrt(weights)
+    roots, taken = space.basis.roots, taken[rows]
     influence = np.zeros((space.p + 1, space.basis.n))
     influence[np.append(0, 1 + space.slopes)] = linear.influence
     carried = taken @ crossed(plain, space).T  # the curves are fitted beside an estimate of beta
-    for row, own, slopes in zip(rows, taken, carried, strict=True):
-        influence[row] += weigh(plain.equations.design.expand(own), roots)
-        influence[row] -= np.dot(slopes, linear.influence[1:])
-    return replace(linear, influence=influence)
+    for some in row_sets(len(rows), space.basis.n):
+        own = weigh(plain.equations.design.expand(taken[some]), roots)
+        own -= np.dot(carried[some], linear.influence[1:])
+        for row, values in zip(rows[some], own, strict=True):
+            influence[row] += values
+    return replace(linear, influence=influence, gram=inner(influence, influence))

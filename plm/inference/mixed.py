@@ -7,14 +7,14 @@ import numpy as np
 
 from plm.core.absorb import is_nested
 from plm.core.arrays import Floats, Ints, average, inner, weigh
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.correlation import RandomEffects, shared_part, unshared
 from plm.core.dependence import Dependence, at_least
 from plm.core.design import Augmented, inverse_root
 from plm.estimators.gls import gls, mean_weights
 from plm.estimators.identification import independent
 from plm.estimators.linear import LinearFit
-from plm.estimators.projection import LEAST
+from plm.estimators.projection import kept
 from plm.fitting.curves import MODEL_DF
 from plm.fitting.mixed import FEWEST
 from plm.fitting.trip import Trip
@@ -42,18 +42,15 @@ def mixed_covariance(trip: Trip, fit: LinearFit, robust: bool, units: Floats) ->
     The sandwich holds whatever the correlation within its groups. With few of them it is noisy,
     and blind to what a regressor fits exactly, so the model's is its floor.
     """
-    effects, weights = random_effects(trip), trip.space.basis.weights
-    g = weigh(fit.influence, None if weights is None else np.sqrt(weights))
+    effects, g = random_effects(trip), weigh(fit.influence, trip.space.basis.roots)
     loads = effects.loadings(effects.levels.total(g).T).T
     model = trip.smoothing.solution.equations.variance * (fit.gram + loads @ loads.T)
     model += ROUNDING**2 * np.eye(len(model))
-    if robust:
-        ways = [_sandwich(fit, effects, loads, way, units) for way in trip.dependence.ways]
-        found = join(ways, trip.dependence)
-        found = replace(found, standard=at_least(found.standard, model))
-    else:
-        found = _modelled(fit, effects, loads, trip.dependence.cells, model, units)
-    return replace(found, df=found.degrees(units))
+    if not robust:
+        return _modelled(fit, effects, loads, trip.dependence.cells, model, units)
+    ways = [_sandwich(fit, effects, loads, way, units) for way in trip.dependence.ways]
+    found = join(ways, trip.dependence)
+    return replace(found, standard=at_least(found.standard, model))
 
 
 def _sandwich(
@@ -73,7 +70,7 @@ def _sandwich(
     sources, whole = Cells(codes, cells.size), inner(influence, influence)
     root = inverse_root(whole)
     traces = sources.total(lengths(root.T @ influence))
-    inflation = 1 / np.maximum(1 - traces / k, LEAST)
+    inflation = 1 / kept(traces / k)
     weights = projection.basis.weights
     roots = 1.0 if weights is None else np.sqrt(weights)
     residuals = effects.within(cells, roots * fit.residuals) / roots
@@ -82,16 +79,16 @@ def _sandwich(
     for some, rows, real in batches(sources, large := traces > LARGE):
         q = influence.T[rows] @ root * real[..., None]
         values, axes = np.linalg.eigh(q.mT @ q)
-        gains = np.maximum(1 - values, LEAST)[..., None] ** -0.5
+        gains = kept(values)[..., None] ** -0.5
         adjusted[some] = (axes @ (gains * (axes.mT @ scores[some, :, None])))[..., 0]
     if large.any():
         totals = projection.basis.design.totals(cells, weights) @ projection.root
         between = float(lengths(totals.T) @ (1 / (cells.total(weights) + 1e-300)))
     adjusted = adjusted @ root.T @ whole
-    standard = adjusted.T @ adjusted / max(1 - projection.rank / n, LEAST)
+    standard = adjusted.T @ adjusted / kept(projection.rank / n)
     # The splines' degrees of freedom between clusters are lost to every contrast.
     common = 1 / max(way.count - between, 1) - 1 / way.count
-    return Covariance(standard, np.empty(k), units, influence, common, inflation, codes)
+    return Covariance(standard, units, influence, common, inflation, codes)
 
 
 def _modelled(
@@ -107,7 +104,7 @@ def _modelled(
     The variance of some effects is known only as well as their number allows. So is that of the
     means, in the ``outer`` groups, of the errors and of any effects within them.
     """
-    (k, n), parts, count = fit.influence.shape, [], outer.size
+    n, parts, count = len(fit.residuals), [], outer.size
     sources = [(loads[:, span], cells) for cells, _, span in effects.levels.parts]
     for own, cells in [*sources, (fit.influence, Cells(np.arange(n), n))]:
         if is_nested(cells, outer.codes):
@@ -120,7 +117,7 @@ def _modelled(
     traces = np.bincount(codes, lengths(inverse_root(influence @ influence.T).T @ influence))
     inflation = (np.arange(count) < count - n) / np.maximum(1 - traces, 1 / 2)
     common = 1 / max(n - fit.spent, 1)
-    return Covariance(model, np.empty(k), units, influence, common, inflation, codes)
+    return Covariance(model, units, influence, common, inflation, codes)
 
 
 def _owners(cells: Cells, codes: Ints) -> Ints:
@@ -174,17 +171,17 @@ def within_and_between(
     left = projection.leave(means)
     varies = np.flatnonzero(np.vecdot(left, left) > ROUNDING * len(groups.codes))
     both = np.vstack([projection.residuals[:-1], left])
-    kept = [j - p for j in independent(both.T, [*range(p), *(p + varies)]) if j >= p]
-    if not kept or trip.dependence.count <= len(kept) + 2:
+    new = [j - p for j in independent(both.T, [*range(p), *(p + varies)]) if j >= p]
+    if not new or trip.dependence.count <= len(new) + 2:
         return {}
-    residuals = np.vstack([both[:p], left[kept], projection.residuals[-1]])
+    residuals = np.vstack([both[:p], left[new], projection.residuals[-1]])
     wider = replace(projection, residuals=residuals)
-    columns = [*x, *means[kept], space.columns[-1]]
+    columns = [*x, *means[new], space.columns[-1]]
     fit = gls(wider, random_effects(trip), columns, [wider] * (len(columns) - 1))
-    scales = np.append(1.0, space.scales[-1] / space.scales[space.slopes[[*range(p), *kept]]])
+    scales = np.append(1.0, space.scales[-1] / space.scales[space.slopes[[*range(p), *new]]])
     covariance = mixed_covariance(trip, fit, robust, np.diag(scales))
     coef, pick = scales * np.append(0.0, fit.beta), np.eye(len(scales))[:, None]
     return {
         int(space.slopes[j]): (coef[1 + j], covariance.wald(coef, pick[i], np.zeros(1), "", 0.95))
-        for i, j in enumerate(kept, 1 + p)
+        for i, j in enumerate(new, 1 + p)
     }

@@ -16,10 +16,10 @@ from plm.core.dependence import Dependence
 from plm.engine.problem import Instruments
 from plm.estimators.instruments import combined, exogenous
 from plm.estimators.linear import LinearFit, least_squares
-from plm.estimators.projection import Projection
+from plm.estimators.projection import Projection, kept
 from plm.fitting.trip import Trip
 from plm.inference.covariance import Covariance
-from plm.inference.sandwich import LEAST, join, one_way_covariances
+from plm.inference.sandwich import join, one_way_covariances
 from plm.inference.wald import TestResult, f_test, t_test, wald_statistic
 
 
@@ -64,6 +64,9 @@ class ReducedForm:
         last = mixes[:, -1]
         ways = np.tensordot(last[:, :, None] * last[:, None], self.spreads, 2)
         covariances = np.array([self.dependence.combine(each) for each in ways])
+        # A mix that the instruments fit exactly has only rounding error, which may be negative.
+        rounding = 1e-13 * np.abs(self.spreads).max() * np.vecdot(last, last)
+        covariances += rounding[:, None, None] * np.eye(self.coefs.shape[1])
         coefs = mixes @ self.coefs
         products = coefs @ np.linalg.solve(covariances, coefs.mT)
         cross = products[:, :-1, -1:]
@@ -114,10 +117,10 @@ class Regressions:
         influence, coef = own @ linear.influence, linear.beta[-len(own) :]
         errors = linear.residuals + np.linalg.solve(own @ linear.gram @ own.T, coef) @ influence
         if dependence.clustered:
-            kept = 1.0 if basis.effects is None else basis.effects.kept(dependence.cells)
-            errors /= np.sqrt(kept * (1 - linear.projection.root.shape[1] / basis.n))
+            share = 1.0 if basis.effects is None else basis.effects.kept(dependence.cells)
+            errors /= np.sqrt(share * (1 - linear.projection.root.shape[1] / basis.n))
         else:
-            errors /= np.sqrt(np.maximum(1 - linear.projection.leverage, LEAST))
+            errors /= np.sqrt(kept(linear.projection.leverage))
         errors /= np.sqrt(
             1 - (own.shape[1] - len(own)) / basis.n
         )  # the exogenous regressors' share

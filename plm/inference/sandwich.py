@@ -11,11 +11,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from plm.core.arrays import Bools, Floats, Ints, blockwise, inner, weigh
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.dependence import Dependence
 from plm.core.design import Augmented, inverse_root
 from plm.estimators.linear import LinearFit
-from plm.estimators.projection import LEAST, Projection
+from plm.estimators.projection import LEAST, Projection, kept
 from plm.inference.covariance import LARGE, ROUNDING, Covariance, batches, lengths
 
 
@@ -42,7 +42,7 @@ def _one_way(fit: LinearFit, dependence: Dependence, robust: bool, units: Floats
     k, n = fit.influence.shape
     room = max(n - fit.spent, 0.5)
     plain = float(fit.residuals @ fit.residuals / room) * fit.gram
-    result = Covariance(plain, np.empty(k), units, fit.influence, 1 / room)
+    result = Covariance(plain, units, fit.influence, 1 / room)
     if dependence.clustered:
         result = _by_cluster(fit, dependence, result)
     elif robust:
@@ -51,21 +51,20 @@ def _one_way(fit: LinearFit, dependence: Dependence, robust: bool, units: Floats
     if fit.projection.basis.effects is not None and dependence.groups is not None:
         # Residuals sum to zero within a level, so the sandwich cannot see the error in their mean.
         standard[0, 0] = max(standard[0, 0], plain[0, 0])
-    result = replace(result, standard=standard)
-    return replace(result, df=result.degrees(units))
+    return replace(result, standard=standard)
 
 
 def _by_row(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covariance:
     """HC2, or with lags Newey and West's sum over HC2 scores."""
-    influence, n, leverage = fit.influence, len(fit.residuals), fit.leverage
+    influence, n, left = fit.influence, len(fit.residuals), blockwise(kept, fit.leverage)
     variance = float(fit.residuals @ fit.residuals) * plain.common
-    squares = blockwise(lambda e, h: e * e / _kept(h), fit.residuals, leverage)
+    squares = blockwise(lambda e, share: e * e / share, fit.residuals, left)
     # The only row of a level is fitted exactly, so it gets the pooled variance.
-    exact = (leverage > 1 - LEAST).nonzero()[0]
-    unseen = variance * inner(influence[:, exact], influence[:, exact])
+    exact = influence.compress(left == LEAST, axis=1)
+    unseen = variance * exact @ exact.T
     # The adjustment's share of the leverage costs every contrast alike.
     share = max(1 - fit.projection.rank / n, LEAST)
-    inflation = blockwise(lambda own, h: _kept(own) / _kept(h), fit.projection.leverage, leverage)
+    inflation = np.divide(kept(fit.projection.leverage), left, out=left)
     result = replace(plain, common=(1 / share - 1) / n, inflation=inflation)
     if dependence.groups is None:
         standard = inner(influence, influence, squares) + unseen
@@ -78,10 +77,6 @@ def _by_row(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covari
     standard = blocks @ blocks.T / (1 - share + share**2 / 3) + unseen
     windows = 3 / (share * (2 + dependence.window**-2))
     return replace(result, standard=standard, common=result.common + 1 / windows, windows=windows)
-
-
-def _kept(leverage: Floats) -> Floats:
-    return np.maximum(1 - leverage, LEAST)
 
 
 def _by_cluster(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covariance:
@@ -98,7 +93,7 @@ def _by_cluster(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Co
     )
     whiten = inverse_root(fit.gram).T
     traces = cells.total(blockwise(lambda g: lengths(whiten @ g), fit.influence))
-    inflation = 1 / _kept(traces / k)
+    inflation = 1 / kept(traces / k)
     adjusted = residuals * cells.expand(np.sqrt(inflation))
 
     rank, between = projection.root.shape[1], 0.0
@@ -133,7 +128,7 @@ def _hat_roots(
     for _, rows, real in batches(cells, wanted):
         q = read(rows.ravel()).reshape(*rows.shape, -1)
         q[..., -1] = basis.n**-0.5  # the intercept
-        q *= weigh(real, None if basis.weights is None else np.sqrt(basis.weights[rows]))[..., None]
+        q *= weigh(real, None if basis.roots is None else basis.roots[rows])[..., None]
         yield rows, real, q
 
 
@@ -151,7 +146,7 @@ def _inflate(q: Floats, residuals: Floats) -> Floats:
         return total
     wide = q.shape[1] <= q.shape[2]
     values, vectors = np.linalg.eigh(q @ q.mT if wide else q.mT @ q)
-    gains = _kept(values) ** -0.5 - 1
+    gains = kept(values) ** -0.5 - 1
     if not wide:
         vectors, gains = q @ vectors, gains / np.maximum(values, 1e-12)
     return residuals + (vectors @ (gains[..., None] * (vectors.mT @ residuals[..., None])))[..., 0]

@@ -21,7 +21,7 @@ from scipy.special import ndtri
 
 from plm.core.absorb import Effects
 from plm.core.arrays import Floats, weigh
-from plm.core.bins import Cells, occupied
+from plm.core.cells import Cells, occupied
 from plm.core.dependence import Dependence, at_least
 from plm.core.design import Augmented, inverse_root, leverages
 from plm.fitting.trip import Trip

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plm.core.arrays import Floats
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.inference.bands import Piece
 from plm.terms.curve import Curve
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from plm.core.arrays import Floats, Ints, Ruler
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.progress import report
 from plm.formula.columns import Column
 from plm.formula.factors import Categories

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from plm.core.arrays import Bools, Floats, Ints, sort_with_order
-from plm.core.bins import Cells, occupied
+from plm.core.cells import Cells, occupied
 from plm.core.design import inverse_root
 from plm.core.progress import report, task
 from plm.engine.problem import Problem

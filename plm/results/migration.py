@@ -68,10 +68,8 @@ def read_pickle(path: str | os.PathLike) -> dict[str, Any]:
         fit._model,
     )
     spread = old.covariance
-    covariance = Covariance(
-        *(spread.standard, spread.df, spread.units, spread.influence.T, float(spread.steadiness)),
-        *(spread.inflation, spread.clusters, spread.correlation, spread.windows, spread.plain),
-    )
+    renamed = {"influence": spread.influence.T, "common": float(spread.steadiness)}
+    covariance = unchecked(Covariance, vars(spread) | renamed)
     curves = tuple(
         Curve(
             (c.grid,),

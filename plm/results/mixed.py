@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from plm.core.arrays import Floats, row_blocks, weigh
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.correlation import RandomEffects, shared_part
 from plm.core.progress import task
 from plm.engine.problem import Problem, RandomTerm

@@ -233,7 +233,7 @@ def _build(kind: type, state: Any, **more: Any) -> Any:
     nested = _NESTED.get(kind, {}).items()
     more |= {name: _build(inner, state[name]) for name, inner in nested if name in state}
     fields = {name: unpack(state[name]) for name in _FIELDS[kind] if name in state} | more
-    return unchecked(kind, fields) if kind in (Options, Sampling) else kind(**fields)
+    return unchecked(kind, fields) if kind in (Options, Sampling, Covariance) else kind(**fields)
 
 
 def _stored(columns: dict[str, Any]) -> list[list]:

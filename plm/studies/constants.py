@@ -40,13 +40,14 @@ TUNING = {
             "Just above the 1/5 that suits two derivatives [@stone1985]",
         ),
         Constant("estimators.adjustment.SHARE", "Most rows spent", "What first differences cost"),
-        Constant("estimators.adjustment.LONGEST", "Layers added in one pass"),
-        Constant("estimators.layers.LEVEL", "Level of a layer's tests"),
+        Constant("estimators.layers.LONGEST", "Layers added in one pass"),
+        Constant("estimators.layers.LEVEL", "Level of a rule's tests, in all"),
         _fixed(
             "estimators.layers.WALK",
             "Cliff that a regressor must show",
             "A random walk's fall over one layer",
         ),
+        _fixed("estimators.layers.CLEAR", "A clear change in a tail", "One-sided, at 5%"),
         Constant("estimators.layers.CLIFF_LEVEL", "Level of the test for a cliff"),
         Constant(
             "estimators.layers.TOLERATED_BIAS",

@@ -19,8 +19,16 @@ from plm.core.arrays import Floats
 from plm.core.bins import WIDEST_GAP
 from plm.engine.equations import OUTLIER_SHARE, OUTLYING
 from plm.engine.reml import GAMMA, STEPS
-from plm.estimators.adjustment import FLOOR, LONGEST, SHARE
-from plm.estimators.layers import CLIFF_LEVEL, LEVEL, TOLERATED_BIAS, TOLERATED_LOSS, WALK
+from plm.estimators.adjustment import FLOOR, SHARE
+from plm.estimators.layers import (
+    CLEAR,
+    CLIFF_LEVEL,
+    LEVEL,
+    LONGEST,
+    TOLERATED_BIAS,
+    TOLERATED_LOSS,
+    WALK,
+)
 from plm.estimators.projection import LEAST
 from plm.inference.bands import WIDER
 from plm.inference.noise import LEAST_KEPT
@@ -74,10 +82,11 @@ def adjust(y: Floats, X: Floats, u: Floats, rules: Collection[str] = RULES) -> i
         logs = np.log(rss / (df - p)) + np.log(unit).mean(axis=1)
         asks["precision"] = int(np.argmax(logs <= logs.min() + TOLERATED_LOSS))
 
-        counts, level = np.diff([0, *sizes[1:]])[:, None], 1 - LEVEL / p
+        counts, level = np.diff([0, *sizes[1:]])[:, None], LEVEL / p / (len(sizes) - 1)
         squares = -np.diff(1 / unit, axis=0) / counts
-        free = 1 / (1 / counts + stats.kurtosis(left[:, :p]).clip(0) / n)
-        above = squares * unit[-1] * df[-1] > stats.f.ppf(level, free, df[-1])
+        sparse = stats.kurtosis(left[:, :p]).clip(0) / n
+        free = 1 / (1 / counts + sparse)
+        above = squares * unit[-1] * df[-1] > stats.f.isf(level, free, df[-1])
         shown = above & ~above[-1]
         cliff = WALK * stats.f.ppf(1 - CLIFF_LEVEL / p, counts[:-1], counts[1:])
         shown[:-1] |= squares[:-1] > cliff * squares[1:]
@@ -86,14 +95,16 @@ def adjust(y: Floats, X: Floats, u: Floats, rules: Collection[str] = RULES) -> i
         G = np.linalg.pinv(left[:, :p]).T
         e = (left[:, p] - left[:, :p] @ beta[0]) / (1 - (G * left[:, :p]).sum(axis=1))
         noise = e**2 @ G**2 / unit[0] * n / (df[0] - p)
-        z, tails = stats.t.ppf(1 - LEVEL / (2 * p), df[0] - p), [tail]
+        z, tails = stats.t.isf(level / 2, 1 / (1 / (df[0] - p) + sparse)), [tail]
         for j in range(len(sizes) - 1):
             change = beta[j] - beta[j + 1 :]
-            margin = z * np.sqrt(noise * (unit[j + 1 :] - unit[j]))
-            real = (abs(change) > margin).any(axis=0)
-            likely = abs(change[0] - tail / 2) < margin[0]
-            likely &= abs(tail) > TOLERATED_BIAS * np.sqrt(noise * unit[j])
-            tails.append(tail := np.where(real, change[0], likely * tail / 2))
+            tolerated = TOLERATED_BIAS * np.sqrt(noise * unit[j])
+            error = np.sqrt(noise * (unit[j + 1 :] - unit[j]))
+            margin = np.maximum(z * error, tolerated)
+            real, along = abs(change) > margin, np.sign(tail) * change[0]
+            likely = (abs(tail) > tolerated) & (along > abs(tail) / 2 - margin[0])
+            more = np.where(along > CLEAR * error[0], change[0], tail / 2)
+            tails.append(tail := np.where(likely, more, real.any(axis=0) * change[0]))
             asks["change"] = j + 1 if real.any() else asks["change"]
             asks["tail"] = j + 1 if tail.any() else asks["tail"]
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from plm.core.arrays import Floats
-from plm.core.bins import Cells, bin_count, gather
+from plm.core.bins import bin_count, gather
+from plm.core.cells import Cells
 from plm.terms import cyclic, spline
 from plm.terms.by import by_factor, by_number
 from plm.terms.smooth import Smooth
@@ -107,7 +108,10 @@ def _within_modes(term: Term, count: int) -> Term:
     """The term confined to its first modes, for a k below the size of the smallest spline."""
     modes = term.modes[:, :count]
     return replace(
-        term, modes=modes, priors=(modes @ modes.T)[None], polynomials=term.polynomials[:1]
+        term,
+        make_modes=lambda: modes,
+        make_priors=lambda: (modes @ modes.T)[None],
+        polynomials=term.polynomials[:1],
     )
 
 
@@ -120,7 +124,8 @@ def _with_df(term: Term, smooth: Smooth) -> Term:
             f"{smooth.text} can have from {max(least, 1)} to {most} degrees of freedom on these "
             f"data. Write df={int(np.clip(smooth.df, least, most))}, or leave df out."
         )
-    return replace(term, priors=term.priors[: int(smooth.df > least)], df=smooth.df)
+    priors = term.priors[: int(smooth.df > least)]
+    return replace(term, make_priors=lambda: priors, df=smooth.df)
 
 
 def _check_groups(smooth: Smooth, values: Floats, groups: Cells) -> None:

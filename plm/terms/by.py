@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from plm.core.arrays import Floats, Ints
-from plm.core.bins import Cells, occupied
+from plm.core.cells import Cells, occupied
 from plm.core.paths import Path
 from plm.terms.term import Term
 
@@ -19,6 +19,8 @@ def by_number(term: Term, values: Floats) -> Term:
 
     return replace(
         term,
+        table=term.table - term.means,
+        means=0.0,
         evaluate=evaluate,
         on_grid=term.tables,
         by="number",
@@ -36,7 +38,7 @@ def by_factor(term: Term, codes: Ints, levels: int, weights: Floats | None) -> T
     """
     k, width = term.size, term.cells.size
     cells, kept = occupied(Cells(codes * width + term.cells.codes, levels * width))
-    level, table = kept // width, term.table[kept % width]
+    level, table = kept // width, term.table[kept % width] - term.means
     members = (level == np.arange(levels)[:, None]) * cells.total(weights)
     means = members @ table / members.sum(axis=1, keepdims=True)
     blocks = np.zeros((len(kept), levels, k))
@@ -69,10 +71,11 @@ def by_factor(term: Term, codes: Ints, levels: int, weights: Floats | None) -> T
         cells=cells,
         table=blocks.reshape(len(kept), -1),
         evaluate=evaluate,
-        priors=priors,
+        means=0.0,
+        make_priors=lambda: priors,
         shared=shared,
         free=free,
-        modes=separate(term.modes),
+        make_modes=lambda: separate(term.modes),
         least=term.least * levels,
         polynomials=tuple(map(separate, term.polynomials)),
         by="factor",
@@ -95,7 +98,18 @@ def constants(groups: Cells, table: Floats) -> Term:
 
     path = Path(groups, np.array([0, groups.size]))
     free, priors = np.eye(size), np.empty((0, size, size))
-    return Term(groups, table, evaluate, (), priors, free, free, "", lambda: path, least=size)
+    return Term(
+        groups,
+        table,
+        evaluate,
+        (),
+        lambda: priors,
+        free,
+        lambda: free,
+        "",
+        lambda: path,
+        least=size,
+    )
 
 
 def mean_slope(values: Floats, centre: float, scale: float) -> Term:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plm.core.arrays import Floats, Ruler, average, row_blocks, weigh
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.terms.term import By, Term
 
 

@@ -1,6 +1,7 @@
 """``s(u)``: cubic B-splines in one variable, under priors of several shapes."""
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -24,7 +25,11 @@ def spline(bins: Bins, intervals: int, steep: bool = False) -> Term:
     ``steep`` curve may also be logarithmic at either end, as monotone and convex ones often are.
     """
     breaks = bins.breaks(intervals)
-    sites = greville(breaks)
+    priors = partial(_priors, bins, greville(breaks), intervals, steep)
+    return _on_breaks(bins, breaks, priors, "penalised spline")
+
+
+def _priors(bins: Bins, sites: Floats, intervals: int, steep: bool) -> Floats:
     unit = (sites - sites[0]) / (sites[-1] - sites[0])
     edges = np.concatenate(
         [[0], np.interp((sites[1:] + sites[:-1]) / 2, bins.sites, bins.ranks), [1]]
@@ -43,7 +48,7 @@ def spline(bins: Bins, intervals: int, steep: bool = False) -> Term:
     if intervals > INTERVALS:  # the data asked for a finer basis, perhaps to follow shocks
         others.append(np.eye(len(unit)))
     waves = gaussian_priors(unit, FREQUENCIES * (intervals / 12 if intervals > INTERVALS else 1))
-    return _on_breaks(bins, breaks, np.concatenate([others, waves]), "penalised spline")
+    return np.concatenate([others, waves])
 
 
 def smoothing_spline(bins: Bins, intervals: int) -> Term:
@@ -52,20 +57,20 @@ def smoothing_spline(bins: Bins, intervals: int) -> Term:
     sites = greville(breaks)
     unit = (sites - sites[0]) / (sites[-1] - sites[0])
     prior = cubic_prior(unit, np.full(len(unit), 1 / len(unit)))
-    return _on_breaks(bins, breaks, prior[None], "smoothing spline")
+    return _on_breaks(bins, breaks, lambda: prior[None], "smoothing spline")
 
 
-def _on_breaks(bins: Bins, breaks: Floats, priors: Floats, description: str) -> Term:
+def _on_breaks(bins: Bins, breaks: Floats, priors: Callable[[], Floats], description: str) -> Term:
     """The spline with these breakpoints. Its straight line is free, and is its first mode."""
     evaluate, (line, square) = b_splines(breaks), powers(breaks)
     return Term(
         bins.cells,
-        BSpline.design_matrix(bins.position, _knots(breaks), 3, extrapolate=True).toarray(),
+        table(breaks, bins.position),
         evaluate,
         (subdivide(breaks),),
         priors,
         line,
-        np.hstack([line, beam_modes(len(line))[:, : bins.cells.size - 2]]),
+        lambda: np.hstack([line, beam_modes(len(line))[:, : bins.cells.size - 2]]),
         description,
         cache(lambda: Path.along(bins)),
         polynomials=(line, square),
@@ -99,6 +104,19 @@ def b_splines(breaks: Floats) -> Evaluate:
         return values
 
     return evaluate
+
+
+def table(breaks: Floats, at: Floats) -> Floats:
+    """The B-splines at some points within the breakpoints, a point to a row.
+
+    Only four neighbours are not zero at any point. So the sum of every fourth gives them all.
+    """
+    size = len(breaks) + 2
+    fourths = BSpline.construct_fast(_knots(breaks), np.eye(4).take(np.arange(size) % 4, 0), 3)(at)
+    first = breaks[1:-1].searchsorted(at, "right")[:, None]
+    found = np.zeros((len(at), size))
+    found[np.arange(len(at))[:, None], first + ((np.arange(4) - first) & 3)] = fourths
+    return found
 
 
 def subdivide(breaks: Floats, parts: int = SUBDIVISIONS) -> Floats:

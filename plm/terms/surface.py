@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from plm.core.arrays import Floats
-from plm.core.bins import Bins, Cells, gather, occupied
+from plm.core.bins import Bins, gather
+from plm.core.cells import Cells, occupied
 from plm.core.paths import Path
 from plm.terms.spline import (
     FREQUENCIES,
@@ -18,6 +19,7 @@ from plm.terms.spline import (
     greville,
     powers,
     subdivide,
+    table,
 )
 from plm.terms.term import Term
 
@@ -57,14 +59,9 @@ def surface(binned: Plane, intervals: int) -> Term:
         a, b = (splines[i](at[i][None], np.eye(sizes[i]), int(derivative == i + 1)) for i in (0, 1))
         return a, b
 
-    def products(at: Floats, derivative: int) -> Floats:
-        return _by_row(*basis(at, derivative))
-
     def evaluate(at: Floats, coef: Floats, derivative: int) -> Floats:
-        if coef.ndim > 1:
-            return products(at, derivative) @ coef
         a, b = basis(at, derivative)
-        return np.vecdot(a @ coef.reshape(sizes), b)
+        return _by_row(a, b) @ coef if coef.ndim > 1 else np.vecdot(a @ coef.reshape(sizes), b)
 
     def on_grid(coef: Floats, derivative: int) -> Floats:
         a, b = basis(grid, derivative)
@@ -79,12 +76,12 @@ def surface(binned: Plane, intervals: int) -> Term:
     scales = [(line[:, 0] + progress) / 2 for line, progress in zip((a, b), even, strict=True)]
     return Term(
         cells,
-        products(position, 0),
+        _by_row(*map(table, breaks, position)),
         evaluate,
         grid,
-        _priors(*scales),
+        lambda: _priors(*scales),
         plane,
-        _modes(*along),
+        lambda: _modes(*along),
         "tensor-product spline",
         cache(lambda: Path.across(*margins)),
         least=3,

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from plm.core.arrays import Floats
-from plm.core.bins import Bins, Cells
+from plm.core.bins import Bins
+from plm.core.cells import Cells
+from plm.core.design import Strip, strips
 from plm.core.paths import Path
 
 # Points (variables, m) and coefficients (k,) or (k, r) give (m,) or (m, r). The last argument is 0
@@ -33,15 +36,15 @@ class Term:
         The functions at any points. A ``by`` variable is the points' last coordinate.
     grid
         Where a fitted curve is tabulated, along each variable.
-    priors, free
-        The covariances (c, k, k), and the unpenalised directions (k, q). The first prior is the
-        classical penalty on curvature.
+    make_priors, make_modes
+        Give `priors` and `modes`. A curve needs only the former, and an adjustment the latter.
+    free
+        The unpenalised directions (k, q).
     shared
         With ``levels``, the priors are those of one level's curve. Each level draws from them on
         its own, except from this many at the end, which give a curve that all have in common.
-    modes, least
-        Directions (k, m) from the smoothest to the roughest, in sets of ``least``. The first few
-        sets are the regression spline that is projected out of the regressors.
+    least
+        The modes come in sets of this many.
     polynomials
         The directions of degree one, and those of degree two, if the term has them.
     bins
@@ -55,8 +58,9 @@ class Term:
         group's curve averages over all the rows, as it averages zero over its own.
     features, spread
         How many jumps and peaks it has gained, and its variance from not knowing the jumps' places.
-    shares
-        Once it is centred, each cell's share of the weight.
+    shares, means
+        Once it is centred: each cell's share of the weight, and what ``evaluate`` takes off each
+        column of the table. The table keeps its zeros.
     on_grid
         Gives `tables`, if the term is not one function of one variable.
     df, shape, period
@@ -67,9 +71,9 @@ class Term:
     table: Floats
     evaluate: Evaluate
     grid: tuple[Floats, ...]
-    priors: Floats
+    make_priors: Callable[[], Floats]
     free: Floats
-    modes: Floats
+    make_modes: Callable[[], Floats]
     description: str
     path: Callable[[], Path]
     least: int = 1
@@ -85,6 +89,7 @@ class Term:
     features: int = 0
     spread: Callable[[Floats], Floats] | None = None
     shares: Floats | None = None
+    means: Floats | float = 0.0
     on_grid: Callable[[Floats, int], Floats] | None = None
     df: float | None = None
     shape: str | None = None
@@ -94,6 +99,21 @@ class Term:
     def size(self) -> int:
         """The number of coefficients."""
         return self.table.shape[1]
+
+    @cached_property
+    def priors(self) -> Floats:
+        """The covariances (c, k, k). The first is the classical penalty on curvature."""
+        return self.make_priors()
+
+    @cached_property
+    def modes(self) -> Floats:
+        """Directions (k, m) from the smoothest to the roughest. The adjustment takes the first."""
+        return self.make_modes()
+
+    @cached_property
+    def strips(self) -> list[Strip]:
+        """The parts of the table that are not zero."""
+        return strips(self.table)
 
     def covariance(self, variances: Floats) -> Floats:
         """That of the penalised part, when the priors have these ``variances``."""
@@ -126,13 +146,7 @@ class Term:
         def evaluate(points: Floats, coef: Floats, derivative: int) -> Floats:
             return inner(points, coef, derivative) - (0 if derivative else means @ coef)
 
-        return replace(self, table=self.table - means, evaluate=evaluate, shares=shares)
-
-    def mesh(self, level: int = 0) -> Floats:
-        """The points of the grid, for one level of a factor or a numeric ``by`` of one."""
-        by = [[level if self.by == "factor" else 1.0]] * bool(self.by)
-        axes = np.meshgrid(*self.grid, *by, indexing="ij", copy=False)
-        return np.array(axes).reshape(len(axes), -1)
+        return replace(self, evaluate=evaluate, shares=shares, means=means)
 
     def tables(self, coef: Floats, derivative: int) -> Floats:
         """The function on the grid, up to a constant, for each level: (levels, *grid)."""
@@ -153,13 +167,17 @@ def extended(term: Term, more: Callable[[Floats, int], Floats], table: Floats) -
     def padded(directions: Floats) -> Floats:
         return np.vstack([directions, np.zeros((extra, directions.shape[1]))])
 
-    priors = np.zeros((len(term.priors) + 1, k + extra, k + extra))
-    priors[:-1, :k, :k], priors[-1, k:, k:] = term.priors, np.eye(extra)
+    def priors() -> Floats:
+        found = np.zeros((len(term.priors) + 1, k + extra, k + extra))
+        found[:-1, :k, :k], found[-1, k:, k:] = term.priors, np.eye(extra)
+        return found
+
     return replace(
         term,
-        table=np.hstack([term.table, table - means]),
+        table=np.hstack([term.table, table]),
+        means=np.append(term.means, means),
         evaluate=evaluate,
-        priors=priors,
+        make_priors=priors,
         free=padded(term.free),
-        modes=padded(term.modes),
+        make_modes=lambda: padded(term.modes),
     )

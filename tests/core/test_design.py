@@ -46,3 +46,14 @@ def test_many_clusters_are_merged_whole():
 def test_a_matrix_that_is_not_positive_definite_is_not_passed_over():
     with pytest.raises(np.linalg.LinAlgError):
         cholesky(np.array([[1.0, 2.0], [2.0, 1.0]]))
+
+
+@pytest.mark.parametrize("term", ["s(u, k=90)", "s(u, by=g)", "s(u, v)", "s(u, period=1, k=60)"])
+def test_the_strips_of_a_wide_table_give_its_products(draw, term):
+    d = draw(600)
+    basis = set_up(problem_of(*prepare(f"e ~ x + {term}", d, Sampling(), {}))).basis
+    block, rng = basis.plain.blocks[0], np.random.default_rng(0)
+    table, weights = block.table, rng.random(len(block.table))
+    assert 0 < sum(part.size for _, _, part in block.strips) < 0.8 * table.size
+    assert_allclose(block.gram(weights), table.T * weights @ table, atol=1e-12)
+    assert_allclose(block.times(table[:3].T), table @ table[:3].T, atol=1e-12)

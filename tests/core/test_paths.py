@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from plm.core.bins import Cells, gather
+from plm.core.bins import gather
+from plm.core.cells import Cells
 from plm.core.paths import SIDE, Path
 
 

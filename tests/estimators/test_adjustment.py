@@ -58,3 +58,11 @@ def test_a_bias_that_there_is_no_room_to_remove_is_added_to_the_variance(draw):
     bias = trip.space.units[1, 1] * trip.linear.bias.item()
     assert 0.2 < bias / (fit.params.iloc[1] - 1) < 2
     assert fit.bse.iloc[1] ** 2 == pytest.approx(sandwich[1, 1] + bias**2)
+
+
+def test_a_slight_leverage_taken_at_its_mean_hardly_moves_an_error(draw, monkeypatch):
+    d = draw(3000).assign(u=lambda d: np.exp(2 * d.z)).eval("y = x + log(u) + (1 + abs(x)) * e")
+    quick = plm.fit("y ~ x + s(u, k=8)", d).bse["x"]
+    monkeypatch.setattr("plm.estimators.projection.SLIGHT", 0)
+    exact = plm.fit("y ~ x + s(u, k=8)", d).bse["x"]
+    assert quick != exact and quick == pytest.approx(exact, rel=0.001)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import toeplitz
 
 import plm
-from plm.core.bins import find_ties
+from plm.core.cells import find_ties
 from plm.estimators import sequences
 from plm.estimators.neighbours import Neighbours
 

@@ -12,6 +12,17 @@ from plm.formula.sampling import Sampling
 from plm.studies.literal import blur
 
 
+def last(wanted):
+    return np.flatnonzero(wanted).max(initial=-1) + 1
+
+
+def path(sizes, slopes, n=10**4, **more):
+    """Layers of a regressor without features, whose slope takes these values as they go."""
+    df = n - 1.0 - np.array(sizes)
+    left = [d * np.array([[1, b], [b, 1 + b * b]]) for d, b in zip(df, slopes, strict=True)]
+    return Layers(np.array(sizes), np.array(left), df, np.ones(1), 1.0, False, **more)
+
+
 def first_layers(d, weights=None):
     """The layers beside the stiffest adjustment, with that projection and the workspace."""
     space = set_up(problem_of(*prepare("y ~ x + z + s(u)", d, Sampling(weights), {})))
@@ -58,13 +69,12 @@ def test_each_rule_asks_for_the_layer_of_a_wave_that_concerns_it(draw, in_x, in_
     d = draw(1000).assign(u=lambda d: (d.t + 0.5) / 1000)
     wave = np.cos(20 * np.pi * d.u)
     layers = first_layers(d.assign(x=d.x + in_x * wave, y=in_y * wave + d.e))[0]
-    biased = np.flatnonzero(layers.biases(np.zeros(2)).any(axis=1))
     past = int(layers.sizes.searchsorted(20))
     steps = {
-        "regressors": layers.for_regressors(),
-        "precision": layers.for_precision() * (not in_x),
+        "regressors": last(layers.features()),
+        "precision": last(layers.gains()) * (not in_x),
         # A wave in y alone also moves beta, by as much of it as x has by chance.
-        "bias": (biased.max(initial=-1) + 1) * (in_x or not in_y),
+        "bias": last(layers.biases(np.zeros(2)).any(axis=1)) * (in_x or not in_y),
     }
     assert {rule for rule, step in steps.items() if step >= past} == asks
     assert max(steps.values()) <= past + 1
@@ -80,11 +90,34 @@ def test_a_bias_alone_is_reason_to_grow():
     left = np.array([[[1000, 250], [250, 1075.0]], [[980, 196], [196, 1039.2]]])
     layers = Layers(np.array([5, 25]), left, np.array([994.0, 974.0]), np.ones(1), 1.0, False)
     assert_allclose(layers.biases(np.zeros(1)), [[0.05]])
-    assert layers.for_precision() == layers.for_regressors() == 0
+    assert not layers.gains().any() and not layers.features().any()
     assert layers.step(np.zeros(1), True)[0] == 1
 
 
 def test_weights_that_go_with_a_regressor_do_not_look_like_a_feature(draw):
     d = draw(10_000)
     d = d.assign(w=1 + 4 * (d.x > 3 * d.u), x=d.x - 3 * d.u, y=d.x + d.e)
-    assert first_layers(d, "w")[0].for_regressors() == 0
+    assert not first_layers(d, "w")[0].features().any()
+
+
+def test_a_change_that_is_significant_but_tolerable_is_no_reason_to_grow():
+    # The slope's error is 0.01, and that of the change 0.0003.
+    assert path([10, 20], [0.002, 0]).step(np.zeros(1), True)[0] == 0
+    assert path([10, 20], [0.003, 0]).step(np.zeros(1), True)[0] == 1
+
+
+def test_a_change_for_a_dummy_on_a_few_rows_needs_more_evidence():
+    assert path([10, 1000], [0.013, 0]).changes.any()
+    assert not path([10, 1000], [0.013, 0], sparse=1 / 4).changes.any()
+
+
+@pytest.mark.parametrize(("change", "bias"), [(0.012, 0.012), (0.004, 0.003), (-0.013, 0.0)])
+def test_a_tail_is_half_the_last_bias_unless_the_layer_shows_otherwise(change, bias):
+    layers = path([1000, 3000], [change, 0])  # the change has an error of 0.0056
+    assert_allclose(layers.biases(np.array([0.006])), [[bias]])
+
+
+def test_detail_past_any_splines_reach_is_removed_at_once():
+    sizes = [20, 40, 80, 160, 320, 640, 1280]
+    assert path(sizes, [0.03] * 6 + [0]).step(np.zeros(1), True)[0] == 6
+    assert path(sizes, [0.06] + [0.03] * 5 + [0]).step(np.zeros(1), True)[0] == 2

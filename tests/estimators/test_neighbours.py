@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plm.core.bins import find_ties
+from plm.core.cells import find_ties
 from plm.estimators import sequences
 from plm.estimators.neighbours import Neighbours
 

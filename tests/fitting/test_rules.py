@@ -102,8 +102,11 @@ def test_the_adjustment_follows_what_the_regressor_shares_with_the_outcome(draw,
     d = d.assign(y=eta + d.e, count=np.random.default_rng(2).poisson(np.exp(eta.clip(None, 6))))
     keywords = {"family": "poisson"} if case == "a link" else {}
     fit, biased = (plm.fit(each, d, **keywords) for each in (formula, stiff))
-    assert abs(fit.params["x"] - 0.5) < 3 * fit.bse["x"] < 0.21  # the least possible is 0.15
-    assert biased.params["x"] - 0.5 > 4 * fit.bse["x"]
+    trip = fit._model.trip
+    allowance = 0 if trip.linear.bias is None else trip.space.units[1, 1] * trip.linear.bias[0]
+    noise = np.sqrt(fit.bse["x"] ** 2 - allowance**2)
+    assert abs(fit.params["x"] - 0.5) < 3 * noise < 0.21  # the least possible is 0.15
+    assert biased.params["x"] - 0.5 > 4 * noise
 
 
 @pytest.mark.parametrize("weights", [None, "w"])

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 
 import plm
 from plm.core.absorb import Effects
-from plm.core.bins import Cells
+from plm.core.cells import Cells
 from plm.core.correlation import RandomEffects
 from plm.core.levels import Levels
 from plm.engine.basis import Basis

@@ -49,7 +49,8 @@ def test_sandwiches_match_fixest_but_for_small_sample_corrections():
 
 
 @pytest.mark.parametrize("keywords", [{"cov_type": "iid"}, {"weights": "w"}])
-def test_one_effect_is_its_dummies(keywords):
+def test_one_effect_is_its_dummies(keywords, monkeypatch):
+    monkeypatch.setattr("plm.estimators.projection.SLIGHT", 0)  # each row's own leverage
     absorbed = plm.fit("y ~ x + s(u, k=4) | year", DATA, **keywords)
     dummies = plm.fit("y ~ x + C(year) + s(u, k=4)", DATA, method="spline", **keywords)
     assert_allclose(both(absorbed), [dummies.params["x"], dummies.bse["x"]], rtol=1e-8)
