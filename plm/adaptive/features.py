@@ -85,12 +85,12 @@ def find_features(
         return None
     fitted = term.table @ solution.coef[basis.spans[j]]
     partial = residuals + term.cells.expand(fitted)
-    weights = precisions(basis, residuals)
+    if (weights := precisions(basis, residuals)) is not None:
+        weights /= (unit := weights.mean())
     signal = observe(term.bins, partial, weights, least)
-    if basis.variances is not None and basis.weights is not None:
+    if basis.variances is not None:
         # A run of outcomes that are all as expected has no spread, yet has the family's noise.
-        known = term.cells.total(basis.weights**2 / (basis.variances + 1e-24))
-        signal = replace(signal, precision=np.minimum(signal.precision, known))
+        signal = replace(signal, precision=np.minimum(signal.precision, unit * signal.mass))
     scan = Scan(signal, discount)
     if not (discount or solution.edf[j] >= STRAINED or scan.stands_out(fitted, MARGIN / 2)):
         return None

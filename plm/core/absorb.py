@@ -253,11 +253,6 @@ def add_up(
     return sum(weigh(values[name][each].T, slopes.get(name)).T for name, each in codes.items())
 
 
-def is_nested(cells: Cells, codes: Ints) -> bool:
-    """Whether all the rows of each cell have the same code."""
-    return not cells.varies(codes).any()
-
-
 def _inverse(mass: Floats) -> Floats:
     return 1 / np.where(mass > 0, mass, np.inf)
 

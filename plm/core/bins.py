@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from plm.core.arrays import Floats, Ints, sort_with_order
-from plm.core.cells import Cells, Runs
+from plm.core.cells import Cells, Runs, find_ties
 
 # Up to this many distinct values, each has its own bin. Beyond it the number of bins grows as the
 # fourth root of n, so the squared error of binning stays a few per cent of any curve's variance.
@@ -29,6 +29,8 @@ class Bins:
         Where each bin begins in ``ordered``.
     position
         The mean value in each bin.
+    ties
+        The runs of equal values in ``ordered``, or ``None`` if all differ.
     """
 
     cells: Cells
@@ -36,6 +38,7 @@ class Bins:
     order: Ints | None
     starts: Ints
     position: Floats
+    ties: Runs | None
 
     def rows(self, ranks: slice) -> Ints | slice:
         """The rows at these places in the ascending order."""
@@ -91,10 +94,9 @@ def gather(u: Floats, most: int | None = None) -> Bins:
     """
     n = len(u)
     ordered, order = (u, None) if (u[1:] >= u[:-1]).all() else sort_with_order(u)
-    count = most or bin_count(n)
-    new = ordered[1:] != ordered[:-1]
-    if np.count_nonzero(new) < count:
-        starts = np.append(0, np.flatnonzero(new) + 1)
+    count, ties = most or bin_count(n), find_ties(ordered)
+    if (ties.size if ties else n) <= count:
+        starts = ties.starts if ties else np.arange(n)
     else:
         tail = (n / count) ** (np.arange(8) / 7)
         ranks = np.concatenate([tail, np.arange(1, count) * (n / count), n - tail])
@@ -113,7 +115,7 @@ def gather(u: Floats, most: int | None = None) -> Bins:
     cells = Runs(starts, n)
     first, last = ordered[starts], ordered[starts + cells.counts - 1]
     position = np.minimum(np.maximum(cells.means(ordered), first), last)  # for rounding
-    return Bins(_scattered(cells, order), ordered, order, starts, position)
+    return Bins(_scattered(cells, order), ordered, order, starts, position, ties)
 
 
 def _scattered(runs: Runs, order: Ints | None) -> Cells:

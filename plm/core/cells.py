@@ -7,6 +7,7 @@ from scipy.sparse import coo_array
 
 from plm.core.arrays import Bools, Floats, Ints, weigh
 
+GLANCE = 4096  # rows, which are nearly always enough to show that cells are not nested
 SMALL = 20_000  # entries, which are filled sooner than a sparse matrix is set up
 
 
@@ -42,6 +43,15 @@ class Cells:
         found[self.codes[last.take(self.codes) != values]] = True
         return found
 
+    def owners(self, codes: Ints) -> Ints | None:
+        """The code that the rows of each cell share, or ``None`` if they differ in any."""
+        found = np.zeros(self.size, np.intp)
+        for rows in slice(GLANCE), slice(None):
+            found[self.codes[rows]] = codes[rows]
+            if (found.take(self.codes[rows]) != codes[rows]).any():
+                return None
+        return found
+
     def expand(self, values: Floats) -> Floats:
         """Give each row its cell's value."""
         return values.take(self.codes, axis=-1)
@@ -74,6 +84,11 @@ class Runs(Cells):
 
     def _sum(self, values: Floats) -> Floats:
         return values.copy() if self.size == self.n else np.add.reduceat(values, self.starts, -1)
+
+
+def is_nested(cells: Cells, codes: Ints) -> bool:
+    """Whether all the rows of each cell have the same code."""
+    return cells.owners(codes) is not None
 
 
 def tally(a: Cells, b: Cells, values: Floats | None) -> Floats | coo_array:

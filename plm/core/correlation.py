@@ -14,9 +14,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import solve_banded
 
-from plm.core.absorb import is_nested
 from plm.core.arrays import Bools, Floats, weigh
-from plm.core.cells import Cells, occupied
+from plm.core.cells import Cells, is_nested, occupied
 from plm.core.dependence import Dependence
 from plm.core.design import Augmented, Design, weighted_gram
 from plm.core.levels import Levels, Predictor

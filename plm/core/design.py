@@ -135,7 +135,12 @@ class Design:
         """``Z' values`` within each group, one group to a row."""
         totals = np.outer(groups.total(values), -self.means)
         for block in self.blocks:
-            joint = tally(groups, block.cells, weigh(values, block.factor))
+            cells, own, owners = block.cells, weigh(values, block.factor), groups
+            if cells.size >= groups.size and (found := cells.owners(groups.codes)) is not None:
+                # Each cell lies within one group, so its rows are summed first.
+                own, owners = cells.total(own), Cells(found, groups.size)
+                cells = Cells(np.arange(cells.size), cells.size)
+            joint = tally(owners, cells, own)
             totals[:, block.columns] += joint @ block.table
         return totals
 

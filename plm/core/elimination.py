@@ -19,7 +19,7 @@ from plm.core.progress import report
 SMALL = 200  # unknowns, whose factorisation is quicker than one more round of elimination
 DENSE_LEVELS = 1000  # up to here, factorising takes less time than iterating
 LEAST_SHARE = 0.05  # of the unknowns that a round must remove, so that all rounds take linear time
-TOLERANCE = 1e-10  # of a column's length, that the levels may still explain
+TOLERANCE = 1e-9  # of a column's length, that the levels may still explain
 MOST_STEPS = 10_000
 
 # From a right side D'v, which it may overwrite, and the sums of squares of v, to a solution.
@@ -38,7 +38,8 @@ class Equations:
         self.cross, self.inverse = cross, 1 / np.where(pivots > 0, pivots, np.inf)[:, None]
         inverse, dense = self.inverse, isinstance(cross, np.ndarray)
         # A step of iteration can pass over `cross` twice, and need not form what is far larger.
-        if len(lengths) > DENSE_LEVELS and (dense or entries > 4 * (cross.nnz + rest.nnz)):
+        fills = not dense and entries > 4 * (cross.nnz + rest.nnz)
+        if len(lengths) > 2 * SMALL and fills or len(lengths) > DENSE_LEVELS and dense:
             diagonal = rest.diagonal() - (cross**2).T @ inverse[:, 0]
             self.solve_rest, rank = _iterative(
                 lambda v: rest @ v - cross.T @ (inverse * (cross @ v)), diagonal, lengths
@@ -88,7 +89,7 @@ def _iterative(
     times: Callable[[Floats], Floats], diagonal: Floats, lengths: Floats
 ) -> tuple[Solver, int | None]:
     """Conjugate gradients for all columns at once, scaled by the system's diagonal."""
-    scale = 1 / np.where(diagonal > TOLERANCE * lengths, diagonal, np.inf)[:, None]
+    scale = 1 / np.where(diagonal > 10 * RANK_TOLERANCE * lengths, diagonal, np.inf)[:, None]
 
     def solve(left: Floats, squares: Floats) -> Floats:
         solution, direction = np.zeros_like(left), np.zeros_like(left)

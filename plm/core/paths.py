@@ -1,7 +1,7 @@
 """The rows in order along a smooth term, and the periodogram of any column along that path."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -30,10 +30,11 @@ class Path:
     @classmethod
     def along(cls, bins: Bins) -> "Path":
         """The path along one variable."""
-        starts = np.append(True, bins.ordered[1:] != bins.ordered[:-1]).nonzero()[0]
-        if len(starts) > MOST_CELLS:  # cells of nearly one size, as many as are quick to transform
-            count = prev_fast_len(len(starts) // (1 + len(starts) // MOST_CELLS), real=True)
-            starts = starts[np.arange(count) * len(starts) // count]
+        count = values = bins.ties.size if bins.ties else len(bins.ordered)
+        if values > MOST_CELLS:  # cells of nearly one size, as many as are quick to transform
+            count = prev_fast_len(values // (1 + values // MOST_CELLS), real=True)
+        starts = np.arange(count) * values // count
+        starts = bins.ties.starts[starts] if bins.ties else starts
         cells = bins.scattered(Runs(starts, len(bins.ordered)))
         return cls(cells, np.array([0, cells.size]))
 
@@ -41,9 +42,8 @@ class Path:
     def across(cls, first: Bins, second: Bins) -> "Path":
         """Hilbert's curve through the plane of two variables, in even steps of their progress."""
         x, y = _columns(first), _columns(second)
-        squares, used = occupied(Cells(x * SIDE + y, SIDE**2))
-        place = _hilbert(*np.divmod(used, SIDE)).argsort().argsort()
-        return cls(Cells(place.take(squares.codes), len(used)), np.array([0, len(used)]))
+        cells = occupied(Cells(_hilbert(SIDE).take(x * SIDE + y), SIDE**2))[0]
+        return cls(cells, np.array([0, cells.size]))
 
     def within(self, groups: Cells) -> "Path":
         """The same path, walked in each group in turn."""
@@ -110,14 +110,11 @@ def _columns(bins: Bins) -> Ints:
     return bins.scattered(Runs(starts, len(bins.ordered))).codes
 
 
-def _hilbert(x: Ints, y: Ints) -> Ints:
-    """The distance of each square along Hilbert's curve, found a quadrant at a time."""
-    distance, half = np.zeros_like(x), SIDE // 2
-    while half:
-        right, upper = x >= half, y >= half
-        distance += half**2 * (3 * right ^ upper)
-        x, y = x % half, y % half
-        x, y = (np.where(right & ~upper, half - 1 - each, each) for each in (x, y))
-        x, y = np.where(upper, x, y), np.where(upper, y, x)
-        half //= 2
-    return distance
+@cache
+def _hilbert(side: int) -> Ints:
+    """The distance of each square along Hilbert's curve, which visits the quadrants in turn."""
+    if side == 1:
+        return np.zeros((1, 1), np.intp)
+    part = _hilbert(side // 2)
+    first, last = part.T, part.T[::-1, ::-1] + 3 * part.size
+    return np.block([[first, part + part.size], [last, part + 2 * part.size]])

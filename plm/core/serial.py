@@ -3,19 +3,20 @@
 import numpy as np
 
 from plm.core.arrays import Floats, Ints
+from plm.core.cells import Runs
 
 FEWEST_PERIODS = 30  # with fewer, a trend leaves too little to tell
 
 
-def is_series(ordered: Floats) -> bool:
+def is_series(ordered: Floats, ties: Runs | None) -> bool:
     """Whether most of these sorted values are evenly spaced, and have equally many rows.
 
     So a series or a panel is known by its values, whatever their type. Months count as even.
     """
-    starts = np.flatnonzero(ordered[1:] != ordered[:-1])[:1000] + 1
-    if len(starts) + 1 < FEWEST_PERIODS:
+    starts = ties.starts[:1000] if ties else np.arange(min(len(ordered), 1000))
+    if len(starts) < FEWEST_PERIODS:
         return False
-    gaps, counts = ordered[starts] - ordered[starts - 1], starts - np.append(0, starts[:-1])
+    gaps, counts = np.diff(ordered[starts]), np.diff(starts)
     gap, count = (np.sort(each)[len(each) // 2] for each in (gaps, counts))
     usual = (np.abs(gaps - gap) < gap / 8) & (counts == count)
     return bool(2 * usual.sum() > len(usual))

@@ -12,6 +12,7 @@ from plm.engine.basis import Basis
 
 OUTLYING = 3.0  # standard deviations
 OUTLIER_SHARE = 0.3  # of a square's excess over that, which counts as the row's own variance
+EXACT = 1e-24  # stands for the variance of data without noise
 ROUNDS = 4  # of scoring, each of which may go 95% of the way to either kind of weight
 
 
@@ -48,10 +49,9 @@ def independent_equations(basis: Basis, r: Floats, residuals: Floats, spent: flo
     scores = weigh(residuals, basis.weights)
     known = basis.variances
     variances = score_variances(scores, basis.weights, spent) if known is None else known
-    variances = variances + 1e-24  # exact data have no noise
     meat = variances * basis.gram if isinstance(variances, float) else basis.design.gram(variances)
     meat += wild_rows(basis.design, scores, variances)
-    variance = float(scores @ residuals) / max(basis.n - spent, 0.5) + 1e-24
+    variance = float(scores @ residuals) / max(basis.n - spent, 0.5) + EXACT
     return Equations(basis.design, basis.gram, basis.score(r[None])[0], meat, variance)
 
 
@@ -85,7 +85,7 @@ def score_variances(scores: Floats, weights: Floats | None, spent: float) -> Flo
     n = len(scores)
     shrinkage = max(1 - spent / n, 0.5 / n)
     if weights is None:
-        return float(scores @ scores) / n / shrinkage
+        return float(scores @ scores) / n / shrinkage + EXACT
     squares, share = scores * scores / weights, 0.5  # of the variance that grows with w^2
     for _ in range(ROUNDS):
         step = _scoring_step(squares, weights, share)
@@ -93,7 +93,7 @@ def score_variances(scores: Floats, weights: Floats | None, spent: float) -> Flo
     shape = share * weights + (1 - share)
     squares /= shape
     shape *= weights
-    shape *= squares.mean() / shrinkage
+    shape *= squares.mean() / shrinkage + EXACT
     return shape
 
 
@@ -109,10 +109,9 @@ def _scoring_step(squares: Floats, weights: Floats, share: float) -> float:
 
 
 def precisions(basis: Basis, residuals: Floats) -> Floats | None:
-    """The reciprocals of the errors' variances, with mean 1. Survey weights are not these."""
+    """The reciprocals of the errors' variances, if they differ. Survey weights are not these."""
     if (weights := basis.weights) is None:
         return None
     known = basis.variances
     variances = score_variances(weights * residuals, weights, 0) if known is None else known
-    found = weights**2 / (variances + 1e-24)
-    return found / found.mean()
+    return weights * weights / variances

@@ -11,7 +11,6 @@ import numpy as np
 
 from plm.core.arrays import Bools, Floats, inner
 from plm.core.bins import Bins
-from plm.core.cells import find_ties
 from plm.core.design import inverse_root
 from plm.engine.basis import Basis
 from plm.terms.smooth import Smooth
@@ -72,7 +71,7 @@ def _is_step(x: Floats, bins: Bins) -> bool:
     Either most rows are tied with another, or x changes at no more than sqrt(n) places, and
     at far fewer than its rarer values would need if they were scattered.
     """
-    n, ties = len(x), find_ties(bins.ordered)
+    n, ties = len(x), bins.ties
     tied, first = ties is not None and ties.size < n / 2, bins.rows(slice(32 * math.isqrt(n)))
     if not tied and _changes(x[first]).sum() > np.sqrt(n):
         return False

@@ -1,6 +1,7 @@
 """The estimate ``beta = (W'X)^-1 W'y`` that every method gives, with what its covariance needs."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class LinearFit:
         """The degrees of freedom that the residuals have lost."""
         return self.projection.rank + len(self.projection.residuals)
 
+    @cached_property
+    def variance(self) -> float:
+        """The pooled variance of the errors."""
+        return float(self.residuals @ self.residuals / max(len(self.residuals) - self.spent, 0.5))
+
     @property
     def leverage(self) -> Floats:
         """The share of each error's variance that its residual has lost."""
@@ -51,9 +57,11 @@ class LinearFit:
 
 def solve(instruments: Floats, moments: Floats, projection: Projection) -> LinearFit:
     """The fit with these ``instruments`` W' (p, n), and ``moments`` ``W'[X, y]``."""
-    basis, inverse = projection.basis, np.linalg.inv(moments[:, :-1])
-    beta, weights = inverse @ moments[:, -1], basis.weights
-    g = influence(inverse, weigh(instruments, None if weights is None else 1 / weights), basis)
+    basis, inverse = projection.basis, np.linalg.inv(moments[:, :-1]).astype(float)
+    beta = inverse @ moments[:, -1]
+    if basis.weights is not None:
+        instruments = instruments / basis.weights
+    g = influence(inverse, instruments, basis)
     residuals = weigh(np.append(-beta, 1.0) @ projection.residuals, basis.roots)
     return LinearFit(beta, g, inner(g, g), residuals, projection)
 

@@ -7,12 +7,12 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array, hstack
 
 from plm.core.arrays import Floats
-from plm.core.bins import Bins
 from plm.core.words import listing
 from plm.engine.basis import Basis
 from plm.engine.problem import Problem
 from plm.engine.solver import Solution
 from plm.fitting.family import Family
+from plm.terms.term import Term
 
 
 def check_outcome(problem: Problem, family: Family) -> None:
@@ -44,7 +44,7 @@ def check_overlap(fit: Solution, eta: Floats, y: Floats, names: Sequence[str]) -
     drop = np.ptp(eta) + 1  # takes every event below every other row
     lowered = eta - drop * y
     curves = zip(fit.basis.terms, fit.edf, strict=True)
-    traced = any(_changes(term.bins, y) <= round(df) for term, df in curves if term.bins)
+    traced = any(_changes(term, y) <= round(df) for term, df in curves)
     if traced or lowered.min() + drop > lowered.max() + 1e-12 * drop:
         raise ValueError(
             f"Separation: the outcome of every row is predicted perfectly by {listing(names)}, so "
@@ -52,11 +52,18 @@ def check_overlap(fit: Solution, eta: Floats, y: Floats, names: Sequence[str]) -
         )
 
 
-def _changes(bins: Bins, y: Floats) -> float:
-    """How often y changes along a variable. It is infinite unless y is a function of that."""
-    ordered = y[bins.rows(slice(None))]
-    changes, tied = ordered[1:] != ordered[:-1], bins.ordered[1:] == bins.ordered[:-1]
-    return np.inf if (changes & tied).any() else float(np.count_nonzero(changes))
+def _changes(term: Term, y: Floats) -> float:
+    """How often y changes along a term's curves. It is infinite unless y is a function of those."""
+    if (bins := (term.pooled or term).bins) is None:
+        return np.inf
+    rows, u = bins.rows(slice(None)), bins.ordered
+    y, curve = y[rows], np.zeros(len(y), np.int8)
+    if term.pooled:
+        curve[:] = term.path().edges.searchsorted(term.path().cells.codes[rows], "right")
+        order = curve.argsort(kind="stable")
+        y, u, curve = y[order], u[order], curve[order]
+    changes = (y[1:] != y[:-1]) & (curve[1:] == curve[:-1])
+    return np.inf if (changes & (u[1:] == u[:-1])).any() else float(np.count_nonzero(changes))
 
 
 def check_separation(basis: Basis, x: Floats, y: Floats, most: float, names: Sequence[str]) -> None:

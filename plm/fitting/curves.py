@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from plm.adaptive.growth import Growth
-from plm.core.absorb import is_nested
-from plm.core.arrays import Floats, Ints, weigh
+from plm.core.arrays import Bools, Floats, Ints, weigh
+from plm.core.cells import is_nested
 from plm.core.correlation import Correlation, sandwich_meat, unshared, working_model
 from plm.core.dependence import Dependence
 from plm.engine.basis import Basis
@@ -106,8 +106,9 @@ class Curves:
             return self._with_sandwich(independent or self.independent, dependence)
         start = self.random or working_model(ways[0], basis.weights)
 
+        stiff = [part.modes for part in stiffest(basis, 0)[: len(basis.terms)]]
+
         def fit(basis: Basis, like: Solution | None = None) -> Smoothing:
-            stiff = [part.modes for part in stiffest(basis, 0)[: len(basis.terms)]]
             starts = [like or basis.leading(stiff)]
             if not (like or dependence.clustered) and basis.terms:
                 # Beside a stiff curve, a wave passes for errors that persist.
@@ -120,7 +121,7 @@ class Curves:
             return Smoothing(solution, r - basis.design.expand(solution.coef), correlation)
 
         best = self._grown(fit(basis), lambda basis, _: fit(basis))
-        if any(self._rough):
+        if any(self._rough & (self.needs[: len(stiff)] > stiff)):
             rival = independent or self.independent
             assert (correlation := best.correlation) is not None
             own = deviance(best.solution, r, correlation) + best.price
@@ -130,11 +131,9 @@ class Curves:
         return self._with_sandwich(best, dependence)
 
     @property
-    def _rough(self) -> Sequence[bool]:
+    def _rough(self) -> Bools:
         """Which terms may need a finer basis."""
-        return [
-            2 * need > term.size for term, need in zip(self.basis.terms, self.needs, strict=False)
-        ]
+        return 2 * self.needs[: len(self.basis.terms)] > [term.size for term in self.basis.terms]
 
     def _fit(self, basis: Basis, residuals: Floats, spent: float) -> Smoothing:
         """Fit independent rows, and again if the given ``residuals`` overstated the noise."""

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import block_diag
 
-from plm.core.absorb import is_nested
 from plm.core.arrays import Floats, Ints
-from plm.core.cells import Cells
+from plm.core.cells import Cells, is_nested
 from plm.core.correlation import RandomEffects
 from plm.core.dependence import Dependence
 from plm.core.design import RANK_TOLERANCE, square_root

@@ -5,12 +5,13 @@ As in the linear case, beta comes from what the regression spline leaves of the 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from plm.core.arrays import Floats, average, row_blocks, weigh
+from plm.core.arrays import Floats, average, blockwise, row_blocks, weigh
 from plm.core.progress import report
-from plm.engine.equations import score_variances
+from plm.engine.equations import EXACT, score_variances
 from plm.engine.problem import Problem
 from plm.engine.solver import solve
 from plm.estimators.linear import LinearFit
@@ -34,7 +35,9 @@ STIFF_STEPS = 2
 MOST_CHOICES = 6  # steps that choose the smoothing; choosing for ever could cycle
 SETTLED = 0.2  # a typical step on the link's scale, after which new weights would choose alike
 LONGEST = 3.0  # a row's step on that scale: Newton's method overshoots an exponential
-TOLERANCE = 0.05  # the last step, in standard errors. What is left is a small part of that.
+# The fit ends after a typical step of this many standard errors; or of this size, if its square is
+# as small. Newton's method leaves about that square.
+TOLERANCE, LAST_STEP = 0.05, 0.005
 # Separated rows move by 1 or more at every step, for ever. Few other fits take this many steps.
 DRIFT, SUSPECT, MOST_STEPS = 0.5, 8, 80
 
@@ -49,7 +52,7 @@ class Reweighting:
     start: Workspace
     x: Floats
     y: Floats
-    offset: Floats | float
+    offset: Floats | None
 
     @classmethod
     def of(cls, problem: Problem, family: Family, options: Options) -> "Reweighting":
@@ -59,18 +62,20 @@ class Reweighting:
         x = start.columns[:-1]
         if problem.effects:
             x = standardise([*problem.x.T, problem.y], start.order, problem.weights)[0][:-1]
-        offset = 0.0 if problem.offset is None else start.sorted(problem.offset)
+        offset = None if problem.offset is None else start.sorted(problem.offset)
         return cls(problem, family, options, start, x, start.sorted(problem.y), offset)
 
-    def at(self, eta: Floats) -> tuple[Workspace, Floats]:
-        """The linear problem about ``eta``, and its working response."""
+    def at(self, eta: Floats) -> Workspace:
+        """The linear problem about ``eta``."""
         start = self.start
         z, weights, unit = linearise(self.family, self.y, eta, start.basis.weights)
-        columns = np.empty_like(start.columns)
-        np.subtract(z, self.offset, out=columns[-1])
-        centres = np.append(self.x @ weights, columns[-1] @ weights) / len(z)
+        columns, outcome = (
+            np.empty_like(start.columns),
+            z if self.offset is None else z - self.offset,
+        )
+        centres = np.append(self.x @ weights, outcome @ weights) / len(z)
         np.subtract(self.x, centres[:-1, None], out=columns[:-1])
-        columns[-1] -= centres[-1]
+        np.subtract(outcome, centres[-1], out=columns[-1])
         effects = start.basis.effects and start.basis.effects.reweighted(weights)
         scales = np.append(start.scales[:-1], 1.0)
         return replace(
@@ -82,70 +87,78 @@ class Reweighting:
             shifts=effects.remove(columns) if effects else (),
             response=z,
             unit=unit,
-        ), z
+        )
 
-    def with_variances(self, space: Workspace, errors: Floats) -> Workspace:
-        """The linear problem with its scores' variances, given its working ``errors``."""
+    def dispersions(self, space: Workspace, eta: Floats) -> Floats | float:
+        """The variance of each score over its working weight, in the linear problem about eta."""
         weights, prior = space.basis.weights, self.start.basis.weights
-        assert weights is not None
+        assert weights is not None and space.response is not None
+        modelled = weigh(1 / space.unit, prior)
         if self.problem.binary and np.isfinite(self.family.most):
-            variances = weigh(weights, prior) / space.unit
-        else:
-            spent = len(self.x) + 1.0 + self.start.basis.absorbed
-            variances = _dispersed(weights * errors, weights, spent)
-        if (trials := known_trials(self.problem, self.family)) is not None:
-            binomial = weigh(weights, prior) / space.unit / space.sorted(trials)
-            variances = binomial * max(variances.sum() / binomial.sum(), 1)
-        return replace(space, basis=replace(space.basis, variances=variances))
+            return modelled
+        spent = len(self.x) + 1.0 + self.start.basis.absorbed
+        variances = _dispersed(weights * (space.response - eta), weights, spent)
+        if (trials := known_trials(self.problem, self.family)) is None:
+            return np.divide(variances, weights, out=variances)
+        modelled = modelled / space.sorted(trials)
+        return modelled * max(variances.sum() / (weights @ modelled), 1)
 
     def solve(self) -> tuple[Workspace, Adjustment, LinearFit, Smoothing]:
         """The last step's linear problem, and its fit."""
-        problem, family = self.problem, self.family
-        eta = family.link((self.y + average(self.y, self.start.basis.weights)) / 2)
+        problem, family, features = self.problem, self.family, self.options.features
+        eta = blockwise(lambda y: family.link((y + self.level) / 2), self.y)
         for _ in range(STIFF_STEPS):
-            space, z = self.at(eta)
-            stiff = stiff_adjustment(space).projection
-            eta = eta + self._change(eta, z - stiff.combination @ stiff.residuals)
+            stiff = stiff_adjustment(space := self.at(eta)).projection
+            eta += self._change(space, eta, stiff.combination @ stiff.residuals)
 
         names, frozen = [*problem.names, *(smooth.text for smooth in problem.smooths)], None
         for step in range(MOST_STEPS):
             report(f"reweighting step {step + 1}")
             if step == SUSPECT:
                 check_separation(self.start.basis, self.x, self.y, family.most, names)
-            space, z = self.at(eta)
-            space = self.with_variances(space, z - eta)
-            basis = space.basis
+            space = self.at(eta)
+            if not frozen:
+                dispersions = self.dispersions(space, eta)
+            basis = replace(space.basis, variances=weigh(dispersions, space.basis.weights))
+            space = replace(space, basis=basis)
             adjustment = adjust_again(space, frozen[0]) if frozen else choose_adjustment(space)
             linear = estimate_slopes("spline", problem, space, adjustment, self.options)
             r = space.partial(linear.beta, space.slopes)
             if frozen:
                 smoothing = _smooth_again(space, r, frozen[1])
             else:
-                smoothing = Curves(
-                    basis, r, linear, adjustment.detail, self.options.features
-                ).independent
+                smoothing = Curves(basis, r, linear, adjustment.detail, features).independent
             solution = freed(smoothing, space, None)
-            fitted = z - r + solution.basis.design.expand(solution.coef)
-            change = self._change(eta, fitted)
+            r -= solution.basis.design.expand(solution.coef)
+            change = self._change(space, eta, r)
             typical = np.sqrt(weigh(change, basis.weights) @ change / basis.n)
-            assert basis.variances is not None and basis.weights is not None
-            noise = np.sqrt(np.mean(basis.variances / basis.weights) / basis.n)
-            if typical < TOLERANCE * noise + 1e-9 and np.abs(change).max() < DRIFT:
+            small = TOLERANCE * np.sqrt(np.mean(dispersions) / basis.n) + 1e-9
+            last = typical < small or typical < LAST_STEP and typical**2 < small
+            if last and max(change.max(), -change.min()) < DRIFT:
                 if problem.binary and np.isfinite(family.most) and problem.smooths:
-                    check_overlap(solution, fitted - self.offset, self.y, names)
+                    fitted = eta + change - (0 if self.offset is None else self.offset)
+                    check_overlap(solution, fitted, self.y, names)
                 return space, adjustment, linear, smoothing
             if typical < SETTLED or step + 1 >= MOST_CHOICES:
                 frozen = frozen or (adjustment, smoothing)
-            eta = eta + (change if step < SUSPECT else change / 2)  # a slow fit may be swinging
+            eta += change if step < SUSPECT else change / 2  # a slow fit may be swinging
         raise ValueError(
             f"The fit did not converge in {MOST_STEPS} steps. The terms together may nearly "
             "separate the outcomes. Use fewer, or give a curve a small df."
         )
 
-    def _change(self, eta: Floats, fitted: Floats) -> Floats:
-        change = bounded(self.family, self.y, fitted)
-        change -= eta
-        return change.clip(-LONGEST, LONGEST, out=change)
+    @cached_property
+    def level(self) -> float:
+        """The mean outcome."""
+        return average(self.y, self.start.basis.weights)
+
+    def _change(self, space: Workspace, eta: Floats, residuals: Floats) -> Floats:
+        """The step from ``eta`` to the fit that leaves these working ``residuals``."""
+
+        def change(z: Floats, residuals: Floats, eta: Floats) -> Floats:
+            return (bounded(self.family, self.level, z - residuals) - eta).clip(-LONGEST, LONGEST)
+
+        return blockwise(change, space.response, residuals, eta)
 
 
 def _smooth_again(space: Workspace, r: Floats, like: Smoothing) -> Smoothing:
@@ -172,15 +185,16 @@ def _dispersed(scores: Floats, weights: Floats, spent: float) -> Floats:
     One event in a tiny exposure can be most of Pearson's statistic. So in setting their level, a
     row counts for less as its variance falls below a tenth of the median.
     """
-    shape = np.asarray(score_variances(scores, weights, spent)) + 1e-300
+    shape = np.asarray(score_variances(scores, weights, spent))
     trust = 1 / (shape + np.median(shape[:: 1 + len(shape) // 4096]) / 10)
-    return shape * (scores**2 @ trust / (shape @ trust) / max(1 - spent / len(shape), 1e-3))
+    level = scores**2 @ trust / (shape @ trust) / max(1 - spent / len(shape), 1e-3)
+    return shape * max(level, EXACT)
 
 
-def bounded(family: Family, y: Floats, eta: Floats) -> Floats:
-    """``eta``, drawn in where a mean would round to an end of its range."""
-    middle = 0.0 if np.isfinite(family.most) else family.link(y.mean())
-    return np.clip(eta, middle - FAR, middle + FAR)
+def bounded(family: Family, level: float, eta: Floats) -> Floats:
+    """``eta``, drawn in where a mean would round to an end of its range, given the mean outcome."""
+    middle = 0.0 if family.most < np.inf else family.link(np.asarray(level))
+    return eta.clip(middle - FAR, middle + FAR)
 
 
 def linearise(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plm.core.arrays import Floats, weigh
+from plm.core.cells import find_ties
 from plm.core.dependence import INDEPENDENT, Dependence
 from plm.core.progress import report
 from plm.core.serial import andrews_lags, is_serial, is_series
@@ -118,9 +119,10 @@ def _find_series(problem: Problem, space: Workspace, r: Floats) -> tuple[Depende
         if (bins := (term.pooled or term).bins) is None:
             continue
         times = space.u[:, written.columns[0]]
-        if not (
-            written.axes[0].is_time or is_series(np.sort(times) if term.period else bins.ordered)
-        ):
+        ordered, ties = bins.ordered, bins.ties
+        if term.period:
+            ties = find_ties(ordered := np.sort(times))
+        if not (written.axes[0].is_time or is_series(ordered, ties)):
             continue
         parts = stiffest(space.basis, space.p)
         scores = weigh(remove(space.basis, parts, r[None]).residuals[0], space.basis.weights)

@@ -128,7 +128,9 @@ class Workspace:
 def set_up(problem: Problem) -> Workspace:
     """Build the terms, take out any fixed effects, and refuse what cannot be estimated."""
     u, weights, dependence, order = problem.u, problem.weights, problem.dependence, None
-    key = ordering(problem.smooths[0], u) if len(problem.smooths) == 1 else None
+    # Fixed effects keep the rows in their own order, in which a level's usually lie together.
+    along = len(problem.smooths) == 1 and not problem.effects
+    key = ordering(problem.smooths[0], u) if along else None
     if key is not None:
         ordered, order = sort_with_order(key)
         u = u[order] if problem.smooths[0].period else ordered[:, None]
@@ -138,12 +140,7 @@ def set_up(problem: Problem) -> Workspace:
     z, excluded = (instruments.z, instruments.names) if instruments else ((), ())
     names = [*problem.names, *excluded]
     columns, centres, scales = standardise([*problem.x.T, *z, y], order, problem.weights)
-    codes = dict(problem.effects)
-    for name, each in codes.items() if order is not None else ():
-        # The clusters are often one of the effects, and then one copy serves both.
-        codes[name] = dependence.cells.codes if each is problem.dependence.groups else each[order]
-    slopes = {name: v if order is None else v[order] for name, v in problem.slopes.items()}
-    effects = Effects(codes, weights, slopes) if codes else None
+    effects = Effects(problem.effects, weights, problem.slopes) if problem.effects else None
 
     terms, factors = [build(smooth, u, weights) for smooth in smooths], {}
     for smooth in smooths:

@@ -17,8 +17,8 @@ from plm.core.words import listing
 from plm.formula.columns import numbers
 from plm.formula.expressions import Expression
 from plm.formula.factors import Categories, coding
+from plm.formula.parsed import Formula
 from plm.formula.slips import misread, part_labelled, untidy
-from plm.formula.syntax import Formula
 from plm.formula.table import Table, Value
 from plm.formula.text import first_argument
 from plm.formula.transforms import is_large, refuse_large

@@ -12,8 +12,8 @@ from plm.formula.design import Design
 from plm.formula.expressions import plain
 from plm.formula.frames import header_key
 from plm.formula.panels import without_redundant
+from plm.formula.parsed import Formula, Product
 from plm.formula.scope import Scope
-from plm.formula.syntax import Formula, Product
 from plm.formula.table import Table
 from plm.formula.text import split
 

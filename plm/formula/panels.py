@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from plm.core.absorb import Effects, is_nested
+from plm.core.absorb import Effects
 from plm.core.arrays import Bools, Floats, Ints
-from plm.core.cells import Cells
+from plm.core.cells import Cells, is_nested
 from plm.engine.problem import RandomTerm
 from plm.formula.design import Design, plan
 from plm.formula.expressions import Expression
 from plm.formula.factors import Categories
+from plm.formula.parsed import Formula
 from plm.formula.sampling import check_identifiers, grouped
-from plm.formula.syntax import Formula
 from plm.formula.table import Table
 
 REDUNDANT = 1e-10  # the share of a column's variance, below which what is left is rounding error

@@ -19,8 +19,8 @@ from plm.formula.axes import DAY, Axis, measure
 from plm.formula.design import Design
 from plm.formula.expressions import Expression
 from plm.formula.factors import categorise
+from plm.formula.parsed import Formula
 from plm.formula.smooths import SmoothCall
-from plm.formula.syntax import Formula
 from plm.formula.table import Table, narrowed
 from plm.formula.times import refuse_packed
 from plm.terms.smooth import Smooth

@@ -12,7 +12,7 @@ import pandas as pd
 from plm.core.arrays import Floats
 from plm.formula.columns import Column
 from plm.formula.factors import Categories
-from plm.formula.syntax import Formula
+from plm.formula.parsed import Formula
 from plm.formula.table import Table
 
 Probe = tuple[dict[str, Column], Floats]

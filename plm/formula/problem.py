@@ -20,12 +20,13 @@ from plm.formula.panels import (
     without_eventless,
     without_redundant,
 )
+from plm.formula.parsed import Formula
 from plm.formula.predictors import Rows, checked_rows, learn
 from plm.formula.probe import Probe, take_probe
 from plm.formula.sampling import Sampling, dependence, read_weights, relative
 from plm.formula.scope import Scope, bind, resolve
 from plm.formula.smooths import settings
-from plm.formula.syntax import Formula, parse
+from plm.formula.syntax import parse
 from plm.formula.table import complete
 from plm.formula.variables import left_out, to_keep
 from plm.terms.smooth import Smooth

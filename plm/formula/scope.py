@@ -14,7 +14,8 @@ from formulaic.transforms import TRANSFORMS
 from plm.formula.columns import Column, as_argument
 from plm.formula.expressions import Expression, Name
 from plm.formula.frames import header_key
-from plm.formula.syntax import Formula, parse
+from plm.formula.parsed import Formula
+from plm.formula.syntax import parse
 from plm.formula.transforms import FROM_R, PROVIDED
 from plm.formula.trees import Packed, pack, unpack
 

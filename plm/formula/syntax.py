@@ -1,92 +1,32 @@
-"""The text of a formula as its parts: R's terms, and those that fixest and lme4 write with bars."""
+"""The text of a formula as its parts."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 from formulaic.errors import FormulaicError
 
-from plm.formula.expressions import Expression, applied, from_syntax, plain
+from plm.formula.bars import (
+    bar,
+    distinct,
+    random_terms,
+    with_effects,
+    with_instruments,
+    with_intercept,
+)
+from plm.formula.expressions import Expression, from_syntax, plain
 from plm.formula.operators import CONSTANT, Term, expand, in_python
+from plm.formula.parsed import Formula, Product
 from plm.formula.smooths import SmoothCall, read_call, refuse_repeats, smooth_calls
 from plm.formula.text import alias, restore, split
 
-Product = tuple[Expression, ...]
-Reader = Callable[[str], "Formula"]
-
 _EXAMPLE = "'y ~ x1 + x2 + s(u)'"
-_SLOPES = re.compile(r"((?:`[^`]*`|[^\[`])+)(?<!\.str)\[(\[)?(.+)(?(2)\])\]", re.DOTALL)
 _SPECIAL = re.compile(
     r"""`([^`]+)`|\bQ\("([^"]+)"\)|\bQ\('([^']+)'\)|"[^"]*"|'[^']*'"""
     r"|\bas\.(?=factor\()|(?<![\w)\]])\.(?!\w)"
 )
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A parsed formula. Each linear term lists the positions of its ``factors``.
-
-    With instruments, the ``first_stage`` has them in place of the endogenous terms. Each of the two
-    formulas lists, as ``excluded``, the labels of its terms that the other lacks.
-
-    Each of the ``slopes`` is the variable of the fixed effect with the same label. Each ``random``
-    term is a formula too, whose terms and any ``intercept`` vary by its ``group``.
-    """
-
-    text: str
-    outcome: Expression
-    factors: tuple[Expression, ...]
-    terms: tuple[tuple[int, ...], ...]
-    smooths: tuple[SmoothCall, ...]
-    has_dot: bool = False
-    offsets: tuple[Expression, ...] = ()
-    effects: tuple[Expression, ...] = ()
-    first_stage: "Formula | None" = None
-    excluded: tuple[str, ...] = ()
-    slopes: tuple[Expression, ...] = ()
-    random: tuple["Formula", ...] = ()
-    group: Expression | None = None
-    intercept: bool = True
-
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        """The name of each linear term."""
-        return tuple(":".join(self.factors[i].label for i in term) for term in self.terms)
-
-    @cached_property
-    def alone(self) -> dict[int, Expression]:
-        """The factors that are terms on their own, by position."""
-        return {term[0]: self.factors[term[0]] for term in self.terms if len(term) == 1}
-
-    def products(self, excluded: bool = False) -> list[Product]:
-        """The factors of each linear term that is not, or that is, among those excluded."""
-        pairs = zip(self.terms, self.labels, strict=True)
-        own = (term for term, label in pairs if (label in self.excluded) == excluded)
-        return [tuple(self.factors[i] for i in term) for term in own]
-
-    @cached_property
-    def instruments(self) -> tuple[Expression, ...]:
-        """The factors of the first stage."""
-        return self.first_stage.factors if self.first_stage else ()
-
-    @cached_property
-    def smoothed(self) -> tuple[Expression, ...]:
-        """What the columns of u hold: every smooth variable, and then every ``by``."""
-        variables = [variable for call in self.smooths for variable in call.variables]
-        return (*variables, *(call.by for call in self.smooths if call.by is not None))
-
-    @cached_property
-    def predictors(self) -> tuple[Expression, ...]:
-        """All that a prediction needs, but the `groups`."""
-        varying = (*self.slopes, *(factor for term in self.random for factor in term.factors))
-        return (*self.factors, *self.smoothed, *self.offsets, *self.effects, *varying)
-
-    @cached_property
-    def groups(self) -> tuple[Expression, ...]:
-        """The grouping of each random term."""
-        return tuple(term.group for term in self.random if term.group is not None)
 
 
 @lru_cache(maxsize=256)
@@ -115,7 +55,7 @@ def parse(
         return _from_terms(text, outcome, *_expand(side or "1", text, others, "1 + "), dict(held))
 
     written = split(right, "+") if "|" in right else []
-    if random := [term for term in written if _bar(term)]:
+    if random := [term for term in written if bar(term)]:
         right = " + ".join(term for term in written if term not in random)
     if parts and random:
         raise ValueError(
@@ -129,13 +69,15 @@ def parse(
             "After '|' come the fixed effects, and then any instruments, as in "
             "'y ~ x + s(u) | firm + year | educ ~ near'."
         )
-    formula = _with_intercept(read(right))
+    formula = with_intercept(read(right))
     if sides and len(sides[-1]) == 2:
-        formula = _with_instruments(formula, right or "1", sides[-1], read)
+        formula = with_instruments(formula, right or "1", sides[-1], read)
     if sides and len(sides[0]) == 1:
-        formula = _with_effects(formula, parts[0], read)
+        formula = with_effects(formula, parts[0], read)
     if random:
-        formula = replace(formula, random=_distinct([f for t in random for f in _random(t, read)]))
+        formula = replace(
+            formula, random=distinct([f for t in random for f in random_terms(t, read)])
+        )
     return formula
 
 
@@ -200,15 +142,6 @@ def _from_terms(
     return formula
 
 
-def _with_intercept(formula: Formula) -> Formula:
-    if not formula.intercept:
-        raise ValueError(
-            "The model always has an intercept, because each curve averages zero. "
-            "Remove the '0 +' or '- 1' from the formula."
-        )
-    return formula
-
-
 def _expression(source: str, code: dict[str, list[str]]) -> Expression:
     return from_syntax(source) if source in code else plain(restore(source, ""))
 
@@ -239,97 +172,3 @@ def _factors(source: str, code: dict[str, list[str]]) -> list[Expression]:
     sources = [f"i({given['f']}, ref={given['ref']})" if "ref" in given else f"i({given['f']})"]
     sources += [re.sub(r"^i\.(.+)", r"i(\1)", given["var"])] if "var" in given else []
     return list(map(from_syntax, sources))
-
-
-def _variables(part: str, read: Reader, varying: bool = False) -> Formula:
-    """A part beside a bar. Only what is ``varying`` by group may lack an intercept or terms."""
-    own = read(part) if varying else _with_intercept(read(part))
-    if own.smooths or own.offsets or not (own.terms or varying):
-        raise ValueError(f"Only variables can stand beside a '|', and not {part}.")
-    return own
-
-
-def _with_instruments(base: Formula, right: str, sides: list[str], read: Reader) -> Formula:
-    """Add the endogenous terms to the ``right`` side, and the instruments to the first stage's."""
-
-    def joined(side: str, exogenous: set[frozenset[Expression]]) -> Formula:
-        formula = read(f"{right} + {side}")
-        pairs = zip(formula.labels, map(frozenset, formula.products()), strict=True)
-        return replace(formula, excluded=tuple(name for name, own in pairs if own not in exogenous))
-
-    endogenous, _ = (_variables(side, read, side == "1") for side in sides)
-    given = set(map(frozenset, base.products()))
-    # A term on both sides of the bar is endogenous, and is refused once its columns are known.
-    formula = joined(sides[0], given - set(map(frozenset, endogenous.products())))
-    return replace(formula, first_stage=joined(sides[1], given))
-
-
-def _with_effects(formula: Formula, text: str, read: Reader) -> Formula:
-    """Add the fixed effects: ``a``, ``a^b``, ``a[x]``, and ``a[[x]]`` for the slopes alone."""
-    effects, slopes = {}, {}
-    for term in split(text, "+"):
-        match = _SLOPES.fullmatch(term)
-        grouping, only, listed = match.groups() if match else (term, None, None)
-        variables = _variables(" + ".join(split(listed, ",")), read).products() if listed else []
-        if any(len(each) > 1 for each in variables):
-            raise ValueError(f"Cannot absorb {term}. Write a product inside I(), as in g[I(a*b)].")
-        for group in _groupings(":".join(split(grouping, "^")), "^", read):
-            if not only:
-                effects[group.label] = group
-            for (variable,) in variables:
-                label = f"{group.label}[[{variable.label}]]"
-                effects[label] = applied("_crossed", [group], label, "levels")
-                slopes[label] = applied("I", [variable], label, "value")
-    if slopes and len(slopes) == len(effects):
-        raise ValueError(
-            f"Cannot absorb only the slopes {text}, as the model always has an intercept. Use "
-            "single brackets to give each level an intercept too, or write C(group):x before '|'."
-        )
-    return replace(formula, effects=tuple(effects.values()), slopes=tuple(slopes.values()))
-
-
-def _groupings(text: str, mark: str, read: Reader) -> Iterator[Expression]:
-    """The groupings in ``a``, ``a:b`` or ``a/b``. As in lme4, the last gives a and ``b:a``."""
-    for product in _variables(text, read).products():
-        factors = product[::-1] if len(split(text, "/")) > 1 else product
-        label = mark.join(factor.label for factor in factors)
-        yield factors[0] if len(factors) == 1 else applied("_crossed", factors, label, "levels")
-
-
-def _bar(term: str) -> tuple[str, bool, str] | None:
-    """What varies, whether it is uncorrelated, and by what, if the term is a bar in brackets."""
-    match split(term[1:-1], "|") if term[:1] + term[-1:] == "()" else None:
-        case [left, group] | [left, "", group] as pieces if left and group:
-            return left, len(pieces) == 3, group
-    return None
-
-
-def _random(term: str, read: Reader) -> Iterator[Formula]:
-    """A formula for each set of correlated effects in one of lme4's terms."""
-    left, apart, grouping = _bar(term) or ("", False, "")
-    own = _variables(left, read, varying=True)
-    if not (own.intercept or own.terms):
-        raise ValueError(f"Cannot read {term}. List what varies, as in (1 + t | {grouping}).")
-    sets = [(own.intercept, own.terms)]
-    if apart:
-        sets = [*[(True, ())] * own.intercept, *((False, (each,)) for each in own.terms)]
-    for group in _groupings(grouping, ":", read):
-        for constant, terms in sets:
-            part = replace(own, terms=terms, intercept=constant, group=group)
-            varying = " + ".join([f"{constant:d}", *part.labels])
-            yield replace(part, text=f"({varying} | {group.label})")
-
-
-def _distinct(terms: Sequence[Formula]) -> tuple[Formula, ...]:
-    """The terms, unless two let the same thing vary by the same groups."""
-    seen: dict[tuple, Formula] = {}
-    for term in terms:
-        assert term.group is not None
-        for label in (*term.labels, *["an intercept"] * term.intercept):
-            key = label, frozenset(term.group.label.split(":"))
-            if (first := seen.setdefault(key, term)) is not term:
-                raise ValueError(
-                    f"{first.text} and {term.text} both give each level {label}. Keep one, or "
-                    f"write (0 + t | {term.group.label}) for a slope alone."
-                )
-    return tuple(terms)

@@ -15,8 +15,8 @@ from plm.formula.columns import Column
 from plm.formula.design import Design
 from plm.formula.expressions import Expression
 from plm.formula.factors import Categories
+from plm.formula.parsed import Formula
 from plm.formula.predictors import Rows
-from plm.formula.syntax import Formula
 from plm.formula.table import Table, Value
 from plm.terms.smooth import Smooth
 

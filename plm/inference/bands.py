@@ -9,7 +9,7 @@ the coefficients'; and its smoothing bias, averaged over its priors (Nychka, 198
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -167,11 +167,17 @@ def simultaneous(loadings: Floats, level: float, chain: bool) -> float:
 
 
 def _student(df: Floats, normal: float) -> Floats:
-    """The quantiles of t that match a ``normal`` one. Many are read from a table in 1 / df."""
+    """The quantiles of t that match a ``normal`` one. Many are read from a table."""
     if len(df) <= 256:
         return -stdtrit(df, ndtr(-normal))
-    nodes = np.linspace(1 / df.max(), 1 / df.min(), 256)
-    return np.exp(np.interp(1 / df, nodes, np.log(_student(1 / nodes, normal))))
+    return np.exp(np.interp(1 / df, *_quantiles(normal)))
+
+
+@lru_cache(maxsize=16)
+def _quantiles(normal: float) -> tuple[Floats, Floats]:
+    """Values of 1 / df, closest near zero, and the logarithms of those quantiles."""
+    nodes = np.linspace(1e-6, 1, 1024) ** 2
+    return nodes, np.log(-stdtrit(1 / nodes, ndtr(-normal)))
 
 
 def find_errors(problem: Problem, options: Options, trip: Trip, fit: Estimates) -> Errors:

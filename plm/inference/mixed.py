@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plm.core.absorb import is_nested
-from plm.core.arrays import Floats, Ints, average, inner, weigh
+from plm.core.arrays import Floats, average, inner, weigh
 from plm.core.cells import Cells
 from plm.core.correlation import RandomEffects, shared_part, unshared
 from plm.core.dependence import Dependence, at_least
@@ -64,8 +63,8 @@ def _sandwich(
     cells, projection, (k, n) = way.cells, fit.projection, fit.influence.shape
     parts = [(fit.influence, cells.codes)]
     for own, _, span in effects.levels.parts:
-        if is_nested(own, cells.codes):
-            parts.append((loads[:, span], _owners(own, cells.codes)))
+        if (owners := own.owners(cells.codes)) is not None:
+            parts.append((loads[:, span], owners))
     influence, codes = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
     sources, whole = Cells(codes, cells.size), inner(influence, influence)
     root = inverse_root(whole)
@@ -107,8 +106,8 @@ def _modelled(
     n, parts, count = len(fit.residuals), [], outer.size
     sources = [(loads[:, span], cells) for cells, _, span in effects.levels.parts]
     for own, cells in [*sources, (fit.influence, Cells(np.arange(n), n))]:
-        if is_nested(cells, outer.codes):
-            within = Cells(_owners(cells, outer.codes), outer.size)
+        if (owners := cells.owners(outer.codes)) is not None:
+            within = Cells(owners, outer.size)
             means = within.total(own) / np.maximum(within.counts, 1)
             parts.append((means * np.sqrt(within.counts), np.arange(outer.size)))
             own = own - within.expand(means)
@@ -118,13 +117,6 @@ def _modelled(
     inflation = (np.arange(count) < count - n) / np.maximum(1 - traces, 1 / 2)
     common = 1 / max(n - fit.spent, 1)
     return Covariance(model, units, influence, common, inflation, codes)
-
-
-def _owners(cells: Cells, codes: Ints) -> Ints:
-    """The code of the rows of each cell."""
-    found = np.zeros(cells.size, np.intp)
-    found[cells.codes] = codes
-    return found
 
 
 def under_gls(

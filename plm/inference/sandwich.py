@@ -41,7 +41,7 @@ def join(ways: list[Covariance], dependence: Dependence) -> Covariance:
 def _one_way(fit: LinearFit, dependence: Dependence, robust: bool, units: Floats) -> Covariance:
     k, n = fit.influence.shape
     room = max(n - fit.spent, 0.5)
-    plain = float(fit.residuals @ fit.residuals / room) * fit.gram
+    plain = fit.variance * fit.gram
     result = Covariance(plain, units, fit.influence, 1 / room)
     if dependence.clustered:
         result = _by_cluster(fit, dependence, result)
@@ -57,11 +57,8 @@ def _one_way(fit: LinearFit, dependence: Dependence, robust: bool, units: Floats
 def _by_row(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covariance:
     """HC2, or with lags Newey and West's sum over HC2 scores."""
     influence, n, left = fit.influence, len(fit.residuals), blockwise(kept, fit.leverage)
-    variance = float(fit.residuals @ fit.residuals) * plain.common
     squares = blockwise(lambda e, share: e * e / share, fit.residuals, left)
-    # The only row of a level is fitted exactly, so it gets the pooled variance.
-    exact = influence.compress(left == LEAST, axis=1)
-    unseen = variance * exact @ exact.T
+    unseen = _unseen(fit, left == LEAST)
     # The adjustment's share of the leverage costs every contrast alike.
     share = max(1 - fit.projection.rank / n, LEAST)
     inflation = np.divide(kept(fit.projection.leverage), left, out=left)
@@ -69,7 +66,7 @@ def _by_row(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covari
     if dependence.groups is None:
         standard = inner(influence, influence, squares) + unseen
         return replace(
-            result, standard=standard, plain=plain.standard if variance > ROUNDING**2 else None
+            result, standard=standard, plain=plain.standard if fit.variance > ROUNDING**2 else None
         )
     share, adjusted = min(1 / dependence.count, 1), np.copysign(np.sqrt(squares), fit.residuals)
     blocks = np.array([dependence.blocks(row * adjusted) for row in influence])
@@ -77,6 +74,12 @@ def _by_row(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covari
     standard = blocks @ blocks.T / (1 - share + share**2 / 3) + unseen
     windows = 3 / (share * (2 + dependence.window**-2))
     return replace(result, standard=standard, common=result.common + 1 / windows, windows=windows)
+
+
+def _unseen(fit: LinearFit, exact: Bools) -> Floats:
+    """What rows add that are fitted exactly, as a level's only one is, at the pooled variance."""
+    influence = fit.influence.compress(exact, axis=1)
+    return fit.variance * influence @ influence.T
 
 
 def _by_cluster(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Covariance:
@@ -96,10 +99,11 @@ def _by_cluster(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Co
     inflation = 1 / kept(traces / k)
     adjusted = residuals * cells.expand(np.sqrt(inflation))
 
-    rank, between = projection.root.shape[1], 0.0
+    rank, between, exact = projection.root.shape[1], 0.0, np.zeros(n, bool)
     large = traces + cells.counts * rank / n > LARGE
     for rows, real, q in _hat_roots(projection, cells, large) if large.any() else ():
         adjusted[rows[real]] = _inflate(q, residuals[rows])[real]
+        exact[rows[real]] = np.vecdot(q, q)[real] > 1 - LEAST
         between += float(np.sum((real[:, None] @ q)[:, 0, :rank].T ** 2 / real.sum(axis=1)))
     scores = np.array([cells.total(row * adjusted) for row in fit.influence])
     if projection.basis.effects is not None:
@@ -109,7 +113,7 @@ def _by_cluster(fit: LinearFit, dependence: Dependence, plain: Covariance) -> Co
     shared = np.sum(cells.total(residuals) ** 2) - square
     return replace(
         plain,
-        standard=scores @ scores.T,
+        standard=scores @ scores.T + _unseen(fit, exact),
         # The spline's degrees of freedom between clusters are lost to every contrast.
         common=1 / max(dependence.count - between, 1) - 1 / dependence.count,
         inflation=inflation,

@@ -24,6 +24,7 @@ from plm.core.arrays import Floats, weigh
 from plm.core.cells import Cells, occupied
 from plm.core.dependence import Dependence, at_least
 from plm.core.design import Augmented, inverse_root, leverages
+from plm.engine.basis import Basis
 from plm.fitting.trip import Trip
 from plm.inference.crossings import exceedance
 from plm.inference.mixed import under_gls
@@ -36,6 +37,7 @@ SIZES = (3, 10, 32, 128)  # sets of modes in the alternatives, each about three 
 ROWS_PER_COEFFICIENT = 10
 BLOCKS_PER_COEFFICIENT = 2
 LEAST_BLOCKS = 20  # a time series is cut into at least this many stretches
+DECISIVE = 1e-20  # a p-value that leaves no need for the finest alternative, which is the slowest
 EXACT = 1e-20  # a share of y's variance that is rounding error
 
 
@@ -45,18 +47,28 @@ def shape_test(trip: Trip, j: int, smooth: Smooth, null: str, robust: bool) -> T
     The statistic is ``(RSS0 - RSS1) / RSS1`` on the scale of an F distribution, at the spline
     size that speaks most against the null.
     """
+    space = trip.space
+    basis, term, groups = space.basis, space.basis.terms[j], _stretches(trip.dependence)
+    room = min(
+        (basis.n - len(space.slopes) - basis.absorbed) / ROWS_PER_COEFFICIENT,
+        groups.size / BLOCKS_PER_COEFFICIENT if groups else basis.n,
+    )
+    result = _test(trip, basis, j, smooth, null, robust, room)
+    finest = term.modes.shape[1] < SIZES[-1] < min(room, term.cells.size)
+    if term.finer and term.bins and finest and result.pvalue > DECISIVE:
+        terms = [*basis.terms[:j], term.finer(SIZES[-1] + 1), *basis.terms[j + 1 :]]
+        return _test(trip, basis.with_terms(terms), j, smooth, null, robust, room)
+    return result
+
+
+def _test(
+    trip: Trip, basis: Basis, j: int, smooth: Smooth, null: str, robust: bool, room: float
+) -> TestResult:
+    """The test against those splines of up to ``room`` coefficients that the ``basis`` holds."""
     space, dependence, adjustment = trip.space, trip.dependence, trip.adjustment
-    basis, p = space.basis, len(space.slopes)
+    p = len(space.slopes)
     term, weights, n = basis.terms[j], basis.weights, basis.n
     words = f"{smooth.text} is {'the same in every group' if null == 'equal' else null}"
-    groups = _stretches(dependence)
-    room = min(
-        (n - p - basis.absorbed) / ROWS_PER_COEFFICIENT,
-        groups.size / BLOCKS_PER_COEFFICIENT if groups else n,
-    )
-    if term.finer and term.bins and term.modes.shape[1] < SIZES[-1] < min(room, term.cells.size):
-        term = term.finer(SIZES[-1] + 1)
-        basis = replace(basis, terms=[*basis.terms[:j], term, *basis.terms[j + 1 :]])
     columns = space.columns[np.append(space.slopes, -1)]
     if len(space.adjusted) > p + 1:  # the second stage of an instrumented fit
         columns += (
@@ -96,7 +108,7 @@ def shape_test(trip: Trip, j: int, smooth: Smooth, null: str, robust: bool) -> T
     scores = scores / np.sqrt(rss)
     if not robust:
         dfs = [(rank, left - rank) for rank in ranks]
-    elif groups is None:
+    elif dependence.groups is None:
         dfs = _row_df(design, scores, weights, base, added, basis.effects)
     else:
         ways = [

@@ -17,7 +17,7 @@ from plm.formula.columns import Column
 from plm.formula.factors import Categories
 from plm.inference.bands import Piece
 from plm.results.scenarios import Part, Scenario, Target
-from plm.results.sums import Block, Sums, sparse_rows, total
+from plm.results.sums import Loads, Sums, sparse_rows, total
 
 # Rows may be merged where they differ by less than these, which moves a mean by about 1e-6 of it.
 ETA_WIDTH = 1 / 64  # on the scale of the link
@@ -61,7 +61,7 @@ def sweep(rows: Scenario, settings: Mapping[Any, Column], merge: bool = False) -
         yield Sums(means @ shares, loadings + total(by_setting, changed.blocks(own)), noise)
 
 
-def whole_blocks(rows: Scenario, part: Part) -> list[Block]:
+def whole_blocks(rows: Scenario, part: Part) -> list[Loads]:
     """The blocks of the fixed effects, of the intercept and of a part; and last, that of jumps.
 
     An effect is the mean of what the terms leave of its rows, so it cancels their error. The place
@@ -77,7 +77,7 @@ def whole_blocks(rows: Scenario, part: Part) -> list[Block]:
     return [*effects, (ones, model.errors.linear[:1]), *rows.blocks(part), (ones, jumps)]
 
 
-def error_of(rows: Scenario, weights: Floats, blocks: list[Block]) -> tuple[Floats, Floats]:
+def error_of(rows: Scenario, weights: Floats, blocks: list[Loads]) -> tuple[Floats, Floats]:
     """The loadings and the noise of sums with these ``weights`` (m, rows), from `whole_blocks`."""
     model, noise = rows.model, []
     for k, name in enumerate(model.effects.cells if rows.effects else ()):

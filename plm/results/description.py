@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from plm.core.absorb import is_nested
+from plm.core.cells import is_nested
 from plm.core.words import listing
 from plm.formula.problem import Sample, Specification
 from plm.inference.settings import BINOMIAL

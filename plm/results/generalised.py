@@ -108,7 +108,7 @@ class Generalised(Model):
 
     @property
     def _eta(self) -> Floats:
-        return bounded(self.family, self.problem.y, self.estimates.fitted)
+        return bounded(self.family, self.problem.y.mean(), self.estimates.fitted)
 
     @property
     def _weights(self) -> Floats:

@@ -19,7 +19,7 @@ from plm.inference.shape import shape_test
 from plm.inference.wald import TestResult
 from plm.inference.weak import AndersonRubin, FirstStage, first_stage
 from plm.options import Options
-from plm.results.sums import Block, Nodes, total
+from plm.results.sums import Loads, Nodes, total
 from plm.terms.build import coordinates
 
 PRIOR_ROWS = 5  # normal errors count as this many rows beyond a quantile of the residuals
@@ -229,7 +229,7 @@ class Model:
         pieces = [Piece(j, coordinates(smooth, u)) for j, smooth in enumerate(self.problem.smooths)]
         return pieces, np.vstack([np.ones(len(x)), x.T]).T
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[Loads]:
         """The loadings of the fitted rows."""
         pieces, x = self.functional(self.problem.x, self.problem.u)
         return [(x, self.errors.linear), *(self.nodes.block(p.j, p.points) for p in pieces)]

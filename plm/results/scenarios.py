@@ -20,7 +20,7 @@ from plm.formula.problem import Sample, Specification
 from plm.formula.table import Table, Value
 from plm.formula.variables import inverse, read_back
 from plm.results.model import Model
-from plm.results.sums import Block
+from plm.results.sums import Loads
 from plm.terms.build import coordinates
 
 # What can be given other values: a column of the user's table, or one expression of the formula.
@@ -167,7 +167,7 @@ class Scenario:
             total += estimates.curves[j](self.points(j))
         return total + self.block[self.starts[1] :].sum(axis=0) if part.offsets else total
 
-    def blocks(self, part: Part) -> list[Block]:
+    def blocks(self, part: Part) -> list[Loads]:
         """The loadings of a part."""
         linear = self.block[part.columns].T, self.model.errors.linear[1:][part.columns]
         return [linear, *(self.model.nodes.block(j, self.points(j)) for j in part.smooths)]

@@ -12,12 +12,12 @@ from plm.formula.axes import Axis
 from plm.formula.design import Design, Dummies
 from plm.formula.expressions import Expression, Name
 from plm.formula.factors import Categories
+from plm.formula.parsed import Formula
 from plm.formula.predictors import Rows
 from plm.formula.problem import Sample, Specification, problem_of
 from plm.formula.sampling import Sampling
 from plm.formula.scope import Scope
 from plm.formula.smooths import SmoothCall
-from plm.formula.syntax import Formula
 from plm.formula.trees import Packed, pack, unpack
 from plm.inference.covariance import Covariance
 from plm.inference.estimates import Estimates

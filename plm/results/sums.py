@@ -16,7 +16,7 @@ from plm.inference.slopes import jump_pieces
 from plm.inference.wald import TestResult
 
 # A design and its loads. The loadings of some rows are the sum of ``design @ loads`` over blocks.
-Block: TypeAlias = tuple[Any, Floats]
+Loads: TypeAlias = tuple[Any, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Nodes:
     errors: Errors
     _loads: dict[tuple[int, int], Floats] = field(default_factory=dict)
 
-    def block(self, j: int, points: Floats, derivative: int = 0) -> Block:
+    def block(self, j: int, points: Floats, derivative: int = 0) -> Loads:
         """That of term j, or of its derivative, at some points."""
         curve, n = self.errors.curves[j], points.shape[1]
         nodes = (points[-1] * (curve.by == "factor")).astype(np.intp)[:, None]
@@ -90,7 +90,7 @@ class Nodes:
         return Sums(np.array([estimate]), np.array([loadings]), np.sqrt([[variance]]))
 
 
-def total(weights: Any, blocks: list[Block]) -> Any:
+def total(weights: Any, blocks: list[Loads]) -> Any:
     """The loadings of the sums of some rows with these ``weights``, (sums, rows)."""
     return sum(weights @ design @ loads for design, loads in blocks)
 

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from plm.core.absorb import add_up, is_nested
+from plm.core.absorb import add_up
 from plm.core.arrays import Bools, Floats, Ints, average
+from plm.core.cells import is_nested
 from plm.formula.expressions import Expression
 from plm.formula.problem import Specification
 from plm.results.curves import TermView

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from plm.core.cells import Cells, is_nested
 from plm.core.dependence import MAX_GROUPS, Dependence
-from plm.core.design import cholesky
+from plm.core.design import Block, Design, cholesky
 from plm.fitting.workspace import set_up
 from plm.formula.problem import prepare, problem_of
 from plm.formula.sampling import Sampling
@@ -57,3 +58,15 @@ def test_the_strips_of_a_wide_table_give_its_products(draw, term):
     assert 0 < sum(part.size for _, _, part in block.strips) < 0.8 * table.size
     assert_allclose(block.gram(weights), table.T * weights @ table, atol=1e-12)
     assert_allclose(block.times(table[:3].T), table @ table[:3].T, atol=1e-12)
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_totals_by_group_whether_or_not_the_cells_lie_within_them(nested):
+    rng = np.random.default_rng(0)
+    codes, table, values = rng.integers(900, size=5000), rng.random((900, 3)), rng.random(5000)
+    groups = codes // 3
+    groups[-1] = (groups[-1] + (not nested)) % 300  # one row, past the first glance
+    cells, design = Cells(codes, 900), table[codes] - 0.5
+    assert is_nested(cells, groups) == nested
+    totals = Design([Block(cells, table, slice(3))], np.full(3, 0.5), 5000).totals
+    assert_allclose(totals(Cells(groups, 300), values), np.eye(300)[groups].T * values @ design)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from plm.core.cells import find_ties
 from plm.core.serial import andrews_lags, is_serial, is_series
 
 RNG = np.random.default_rng(0)
@@ -23,7 +24,8 @@ VALUES = {
 @pytest.mark.parametrize("name", VALUES)
 def test_a_series_is_known_by_its_values(name):
     values, expected = VALUES[name]
-    assert is_series(np.sort(np.asarray(values, float))) == expected
+    ordered = np.sort(np.asarray(values, float))
+    assert is_series(ordered, find_ties(ordered)) == expected
 
 
 @pytest.mark.parametrize(("rho", "least", "most"), [(0, 0.005, 0.05), (0.4, 0.9, 1)])

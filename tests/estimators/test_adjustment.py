@@ -66,3 +66,8 @@ def test_a_slight_leverage_taken_at_its_mean_hardly_moves_an_error(draw, monkeyp
     monkeypatch.setattr("plm.estimators.projection.SLIGHT", 0)
     exact = plm.fit("y ~ x + s(u, k=8)", d).bse["x"]
     assert quick != exact and quick == pytest.approx(exact, rel=0.001)
+
+
+def test_a_level_with_one_row_does_not_grow_the_adjustment(draw):
+    d = draw(400).assign(rare=lambda d: 1.0 * (d.t == 77), y=lambda d: d.x + np.sin(6 * d.u) + d.e)
+    assert parts(plm.fit("y ~ x + rare + s(u)", d))[0].size <= 8

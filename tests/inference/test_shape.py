@@ -103,3 +103,10 @@ def test_a_correlated_term_does_not_lend_its_curve(draw):
 def test_too_few_distinct_values(draw):
     with pytest.raises(ValueError, match="is linear.*distinct values"):
         plm.fit("e ~ x + s(I(t % 2))", draw(50)).test_shape()
+
+
+def test_the_finest_spline_is_tried_unless_a_coarser_one_has_decided(draw):
+    d = draw(3000).eval("bend = 9 * u**2 + e").eval("wiggle = sin(300 * u) / 2 + e")
+    bend, wiggle = (plm.fit(f"{y} ~ x + s(u)", d).test_shape() for y in ("bend", "wiggle"))
+    assert "best of 3" in bend.distribution and bend.pvalue < 1e-20
+    assert "best of 4" in wiggle.distribution and wiggle.pvalue < 1e-10

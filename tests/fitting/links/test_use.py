@@ -142,6 +142,9 @@ def test_separation_by_a_curve_or_beside_effects(draw):
         plm.fit("I(u > 0.5) ~ x + s(u)", draw("binomial"), family="binomial")
     with pytest.raises(ValueError, match=r"Separation.*every row.*s\(u\)"):
         plm.fit("I(abs(u - 0.5) < 0.2) ~ x + s(u)", draw("binomial"), family="binomial")
+    d = draw("binomial").assign(y=lambda d: abs(d.u - 0.4 - 0.2 * (d.g == "a")) < 0.2)
+    with pytest.raises(ValueError, match=r"Separation.*every row.*s\(u, by=g\)"):
+        plm.fit("y ~ x + s(u, by=g)", d, family="binomial")
     d = draw("poisson").assign(z=lambda d: d.firm + (d.y == 0) * (d.v < 0.1))
     with pytest.raises(ValueError, match="Separation.*z"):
         plm.fit("y ~ x + z | firm", d, family="poisson")
