@@ -38,8 +38,7 @@ class Equations:
         self.cross, self.inverse = cross, 1 / np.where(pivots > 0, pivots, np.inf)[:, None]
         inverse, dense = self.inverse, isinstance(cross, np.ndarray)
         # A step of iteration can pass over `cross` twice, and need not form what is far larger.
-        fills = not dense and entries > 4 * (cross.nnz + rest.nnz)
-        if len(lengths) > 2 * SMALL and fills or len(lengths) > DENSE_LEVELS and dense:
+        if len(lengths) > DENSE_LEVELS and (dense or entries > 4 * (cross.nnz + rest.nnz)):
             diagonal = rest.diagonal() - (cross**2).T @ inverse[:, 0]
             self.solve_rest, rank = _iterative(
                 lambda v: rest @ v - cross.T @ (inverse * (cross @ v)), diagonal, lengths
@@ -89,7 +88,7 @@ def _iterative(
     times: Callable[[Floats], Floats], diagonal: Floats, lengths: Floats
 ) -> tuple[Solver, int | None]:
     """Conjugate gradients for all columns at once, scaled by the system's diagonal."""
-    scale = 1 / np.where(diagonal > 10 * RANK_TOLERANCE * lengths, diagonal, np.inf)[:, None]
+    scale = 1 / np.where(diagonal > TOLERANCE * lengths, diagonal, np.inf)[:, None]
 
     def solve(left: Floats, squares: Floats) -> Floats:
         solution, direction = np.zeros_like(left), np.zeros_like(left)
