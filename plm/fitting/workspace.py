@@ -39,7 +39,7 @@ class Workspace:
     ----------
     order
         The problem's rows in the order used here, or ``None`` for their own. One curve's rows are
-        sorted along it.
+        sorted along it, unless there are fixed effects.
     u, dependence
         The problem's, in that order.
     columns
