@@ -47,6 +47,11 @@ class Features:
     price: float
     gain: float
 
+    @property
+    def each(self) -> float:
+        """What one of them gained on average, before its price."""
+        return (self.gain + self.price) / (len(self.jumps) + len(self.peaks) // 3)
+
     def added_to(self, term: Term) -> Term:
         """The term with these functions too."""
         functions = [*self.jumps, *self.peaks]

@@ -67,6 +67,14 @@ TUNING = {
         Constant("terms.spline.INTERVALS", "Intervals of a curve"),
         Constant("terms.term.FINEST", "Most basis functions gained"),
         Constant("terms.spline.FREQUENCIES", "Scales of the Gaussian priors"),
+        _fixed(
+            "terms.spline.BANDS",
+            "Frequencies of a finer basis's seasons",
+            "The basis is sized so that the fastest wave found lies below 0.5",
+        ),
+        _fixed(
+            "terms.spline.BAND_WIDTH", "Their spread", "Half their spacing, so that they adjoin"
+        ),
         Constant("core.bins.WIDEST_GAP", "Widest gap that attracts knots"),
         _fixed(
             "core.bins.CROWDED",

@@ -14,6 +14,9 @@ from plm.terms.term import Evaluate, Term
 INTERVALS = 30  # a curve that needs more gains them, on evidence
 # Reciprocal length scales, over the range of u: about a bend, a wave, and three waves.
 FREQUENCIES = np.array([1.5, 4.0, 10.0])
+# Frequencies, as shares of half a cycle to an interval. A finer basis has two intervals for each
+# half-cycle that stood out, or a few more, so a season lies in one of these adjoining bands.
+BANDS, BAND_WIDTH = np.array([0.30, 0.38, 0.46]), 0.04
 STEEP = 0.05  # the share of the range within which a curve may turn steep at either end
 SUBDIVISIONS = 16  # of an interval, in a table: straight joins are then right to four digits
 
@@ -45,8 +48,8 @@ def _priors(bins: Bins, sites: Floats, intervals: int, steep: bool) -> Floats:
     ]
     if steep:
         others += [np.outer(end, end) for end in np.log1p(np.array([unit, 1 - unit]) / STEEP)]
-    if intervals > INTERVALS:  # the data asked for a finer basis, perhaps to follow shocks
-        others.append(np.eye(len(unit)))
+    if intervals > INTERVALS:  # the data asked for a finer basis, perhaps for shocks or a season
+        others += [np.eye(len(unit)), *band_priors(unit, np.pi * intervals)]
     waves = gaussian_priors(unit, FREQUENCIES * (intervals / 12 if intervals > INTERVALS else 1))
     return np.concatenate([others, waves])
 
@@ -159,6 +162,13 @@ def gaussian_priors(scale: Floats, frequencies: Floats) -> Floats:
     """Squared-exponential covariances, which suit curves with many derivatives."""
     exponent = np.multiply.outer(frequencies**2 / -2, (scale[:, None] - scale) ** 2)
     return np.exp(np.maximum(exponent, -50))  # smaller numbers would only slow the arithmetic
+
+
+def band_priors(scale: Floats, fastest: float) -> Floats:
+    """Waves near each of the `BANDS`, whose height and phase drift slowly along ``scale``."""
+    angles = np.multiply.outer(fastest * BANDS, scale)
+    cosines = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    return cosines @ cosines.mT * gaussian_priors(scale, np.array([fastest * BAND_WIDTH]))
 
 
 def _knots(breaks: Floats) -> Floats:

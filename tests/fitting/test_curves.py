@@ -180,6 +180,21 @@ def test_a_clear_wave_along_dates_is_not_taken_for_serial_correlation(draw, heig
     assert fit.cov_type == "HAC" and np.var(fit.fittedvalues - f) < np.var(e) / 2
 
 
+@pytest.mark.parametrize("years", [14, 25, 40])
+def test_a_season_in_monthly_data_is_fitted(draw, years):
+    months, t = pd.date_range("1980", periods=12 * years, freq="MS"), np.arange(12 * years)
+    f = 2 * np.sin(2 * np.pi * t / 12) + t / len(t)
+    fits = [smooth(months, f + draw(len(t), seed).e) for seed in range(4)]
+    # A curve that followed all the slower waves too would keep a sixth of the noise, on average.
+    assert np.mean([np.var(fit.fittedvalues - f) for fit in fits]) < 1 / 6
+
+
+def test_a_wave_is_not_traced_with_peaks(draw):
+    for seed in range(8):
+        d = draw(500, seed)
+        assert "peak" not in str(smooth(d.u, 2 * np.sin(28 * np.pi * d.u) + d.e).summary())
+
+
 def test_shocks_to_a_few_periods_are_not_taken_for_a_curve():
     def edf(rng):
         t = np.arange(300) // 10

@@ -248,7 +248,7 @@ def test_a_band_follows_a_variance_that_changes_along_the_curve(draw):
     assert noisy == pytest.approx(np.sqrt(2) * plain, rel=0.12) and quiet < 0.5 * noisy
 
 
-@pytest.mark.parametrize(("cycles", "peaks"), [(14, 0), (8, 4)])
+@pytest.mark.parametrize(("cycles", "peaks"), [(14, 0), (8, 4), (14, 4)])
 def test_the_band_of_a_season_is_of_the_size_of_its_error(cycles, peaks):
     rng = np.random.default_rng(0)
     for _ in range(3):

@@ -9,6 +9,7 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import brentq
 
 import plm
+from plm.terms.spline import BANDS, band_priors
 
 
 def values(fit, at, *term, **keywords):
@@ -241,3 +242,10 @@ def test_a_shape_that_the_data_contradict_is_flat_and_said_to_be(draw, keywords)
     assert "contradict" in str(fit.summary())
     agreed = plm.fit("y ~ x + s(u, shape='increasing')", d, **keywords)
     assert "contradict" not in str(agreed.summary())
+
+
+def test_a_band_prior_is_a_cosine_under_a_gaussian_envelope():
+    scale = np.random.default_rng(0).random(9)
+    apart = scale[:, None] - scale
+    expected = [np.cos(70 * band * apart) * np.exp(-((2.8 * apart) ** 2) / 2) for band in BANDS]
+    assert np.allclose(band_priors(scale, 70.0), expected)
