@@ -143,6 +143,8 @@ class Scan:
     def _forward(self, model: Model, information: Floats, term: Term, rival: float) -> Model | None:
         """The best model on the way as candidates join, if its gain beats the ``rival``'s."""
         best, residuals, spent = None, model.leave(self.data), 1e-6 * self.whole
+        hat = np.empty((len(model.hat) + 3 * MOST, len(self.at)))  # a peak adds three rows
+        hat[: len(model.hat)] = model.hat
         while len(model.features) < MOST:
             information[information <= spent] = np.inf
             chosen = int((self.products(residuals) ** 2 / information - self.prices).argmax())
@@ -159,8 +161,9 @@ class Scan:
             residuals, information[chosen] = residuals - directions @ self.data @ directions, 0
             for direction in directions:
                 information -= self.products(direction) ** 2
-            hat = np.concatenate([model.hat, directions])
-            model = Model(hat, gain, model.features + new.features, model.price + new.price)
+            end = len(model.hat) + len(directions)
+            hat[len(model.hat) : end] = directions
+            model = Model(hat[:end], gain, model.features + new.features, model.price + new.price)
             if gain > rival:
                 best, rival = model, gain
         return best
