@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.fft import dct
 
 from plm.adaptive.scan import Jump, Model, Peak, Scan
 from plm.adaptive.signal import Signal, observe
@@ -16,6 +17,7 @@ from plm.terms.term import Term, extended
 STRAINED = 12  # degrees of freedom, a third of the basis: such a curve may be tracing a jump
 MARGIN = 8.0  # by which features must raise twice the log likelihood, beyond their price
 WITNESSES = 3  # features must still pay without so many of the rows that favour them most
+FAST = 0.75  # half-cycles to a basis function, beyond which a spline follows a wave badly
 TEMPER = 0.6  # power of the likelihood of a jump's place, which takes the rest of the fit as known
 TANGENT = 0.3  # the prior error in a peak's centre and log width, in widths
 
@@ -40,17 +42,14 @@ class Features:
     """Some jumps, each averaged over its places, and some peaks, each with its two derivatives.
 
     ``price`` is what choosing them cost, and ``gain`` what they gained beyond that, as deviances.
+    They are ``seasonal`` if one fast wave would gain more than any of them: they may only trace it.
     """
 
     jumps: Sequence[Function]
     peaks: Sequence[Function]
     price: float
     gain: float
-
-    @property
-    def each(self) -> float:
-        """What one of them gained on average, before its price."""
-        return (self.gain + self.price) / (len(self.jumps) + len(self.peaks) // 3)
+    seasonal: bool
 
     def added_to(self, term: Term) -> Term:
         """The term with these functions too."""
@@ -121,7 +120,9 @@ def find_features(
             jumps.append(_jump(signal, feature, sizes[0], partial, after, weights))
         else:
             peaks += _peak(signal, feature, sizes)
-    return Features(jumps, peaks, model.price, model.gain - without.gain)
+    fast = dct(scan.data, norm="ortho")[int(FAST * term.size) :]
+    seasonal = bool(np.max(fast**2, initial=0) > model.most)
+    return Features(jumps, peaks, model.price, model.gain - without.gain, seasonal)
 
 
 def _sizes(scan: Scan, smooth: Model, model: Model) -> list[Floats]:

@@ -35,17 +35,16 @@ class Growth:
         ``W precise`` is ``R^-1`` times the ``residuals``. Dependent errors blur the term as much as
         independent ones of the variance ``least`` would.
         """
-        smooth, size, gain, strongest = self.smooth, 0, 0.0, 0.0
+        smooth, size, gain = self.smooth, 0, 0.0
         if self.may_refine and smooth.finer and smooth.size < smooth.cells.size:
             df = max(int(solution.edf[j]) - (self.term.size - smooth.size), 1)
             waves = _wave_gains(smooth, residuals, precise, solution.basis.weights)
-            gains, strongest = _joint_gains(waves, df), waves.max(initial=0)
+            gains = _joint_gains(waves, df)
             size, gain = min(2 * (df + int(gains.argmax())), FINEST), gains.max()
             if gain > PRICE:  # a finer basis also brings priors for faster waves
                 size = max(size, smooth.size + smooth.levels)
         found = find_features(solution, j, residuals, least) if self.may_scan else None
-        # Enough peaks can trace a season, so they must beat the waves one by one as well as in all.
-        if found and (size <= smooth.size or (found.gain > gain and found.each > strongest)):
+        if found and (size <= smooth.size or (found.gain > gain and not found.seasonal)):
             return replace(self, features=found, may_scan=False)
         if smooth.finer and size > smooth.size:
             return replace(self, smooth=smooth.finer(size), may_refine=False)

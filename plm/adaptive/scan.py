@@ -59,12 +59,15 @@ class Model:
         Rows whose outer products sum to the matrix that gives the fit.
     gain
         Twice its log marginal likelihood, less the ``price`` of its ``features``.
+    most
+        The most that one step of the search gained, before its price.
     """
 
     hat: Floats
     gain: float
     features: tuple[Jump | Peak, ...] = ()
     price: float = 0.0
+    most: float = 0.0
 
     def leave(self, vectors: Floats) -> Floats:
         """What the model's fit leaves of some ``vectors``."""
@@ -163,7 +166,8 @@ class Scan:
                 information -= self.products(direction) ** 2
             end = len(model.hat) + len(directions)
             hat[len(model.hat) : end] = directions
-            model = Model(hat[:end], gain, model.features + new.features, model.price + new.price)
+            features, most = model.features + new.features, max(model.most, new.gain + new.price)
+            model = Model(hat[:end], gain, features, model.price + new.price, most)
             if gain > rival:
                 best, rival = model, gain
         return best

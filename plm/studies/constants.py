@@ -124,6 +124,9 @@ TUNING = {
         Constant("adaptive.features.WITNESSES", "Rows that they must do without"),
         Constant("adaptive.features.TEMPER", "Power of a jump's likelihood"),
         Constant("adaptive.features.TANGENT", "Prior error in a peak's place and width"),
+        Constant(
+            "adaptive.features.FAST", "Half-cycles to a function in a wave that they may trace"
+        ),
         Constant("adaptive.scan.MOST", "Most features"),
         Constant("adaptive.scan.FEWEST_ROWS", "Rows between a feature and an end"),
         Constant("adaptive.scan.PATIENCE", "Gains that a losing scan may count on"),
